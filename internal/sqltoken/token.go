@@ -4,6 +4,9 @@
 package sqltoken
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"strings"
 
 	"sluice/internal/fault"
@@ -37,5 +40,63 @@ func (t Token) Is(text string) bool {
 	return (t.Kind == Word || t.Kind == Symbol) && strings.EqualFold(t.Text, text)
 }
 
+// String spells the token in Spark SQL.
+func (t Token) String() string {
+	switch t.Kind {
+	case QuotedName:
+		return "`" + strings.ReplaceAll(t.Text, "`", "``") + "`"
+	case String:
+		return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`).Replace(t.Text) + "'"
+	case Binary:
+		return "X'" + t.Text + "'"
+	case Placeholder:
+		return "${" + t.Text + "}"
+	default:
+		return t.Text
+	}
+}
+
 // Tokens is a run of tokens, such as a query or an expression.
 type Tokens []Token
+
+// StartWith reports whether the tokens start with any of the phrases.
+func (t Tokens) StartWith(phrases ...string) bool {
+	for _, phrase := range phrases {
+		for _, token := range t {
+			word, rest, more := strings.Cut(phrase, " ")
+			if !token.Is(word) {
+				break
+			}
+			if !more {
+				return true
+			}
+			phrase = rest
+		}
+	}
+	return false
+}
+
+// String spells the tokens in Spark SQL on one line.
+func (t Tokens) String() string {
+	var text strings.Builder
+	for i, token := range t {
+		if i > 0 && !token.Adjacent {
+			text.WriteByte(' ')
+		}
+		text.WriteString(token.String())
+	}
+	return text.String()
+}
+
+// Fingerprint identifies the tokens whatever their comments, their layout and
+// the case of their bare words.
+func (t Tokens) Fingerprint() string {
+	hash := sha256.New()
+	for _, token := range t {
+		if token.Kind == Word || token.Kind == Number {
+			token.Text = strings.ToLower(token.Text)
+		}
+		fmt.Fprintf(hash, "%d %d %s", token.Kind, len(token.Text), token.Text)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
