@@ -1,0 +1,106 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// FlowState is what a flow is doing in a run.
+type FlowState string
+
+// The states of a flow. Message says more about the last four.
+const (
+	FlowQueued    FlowState = "queued"
+	FlowRunning   FlowState = "running"
+	FlowIdle      FlowState = "idle"
+	FlowCompleted FlowState = "completed"
+	FlowWaiting   FlowState = "waiting"
+	FlowRetrying  FlowState = "retrying"
+	FlowSkipped   FlowState = "skipped"
+	FlowFailed    FlowState = "failed"
+)
+
+// FlowProgress is one flow's part in one run.
+type FlowProgress struct {
+	Flow   string    `json:"flow"`
+	Target string    `json:"target"`
+	Order  int       `json:"order"` // in the graph
+	State  FlowState `json:"state"`
+	// Message is the failure, what the flow waits for, or a warning.
+	Message string `json:"message,omitempty"`
+	Counters
+	// TableRows is the target's size; views and sinks have none.
+	TableRows *int64    `json:"table_rows,omitempty"`
+	Lag       string    `json:"lag,omitempty"`
+	Watermark time.Time `json:"watermark,omitzero"`
+	// HeldBy is the input that holds the watermark back.
+	HeldBy string `json:"held_by,omitempty"`
+}
+
+// Counters add up a flow's committed work.
+type Counters struct {
+	Read           int64              `json:"rows_read"`
+	Written        int64              `json:"rows_written"`
+	Deleted        int64              `json:"rows_deleted"`
+	Quarantined    int64              `json:"rows_quarantined"`
+	Late           int64              `json:"rows_late"`
+	FilesRewritten int64              `json:"files_rewritten"`
+	Busy           time.Duration      `json:"busy_nanoseconds"`
+	Expectations   []ExpectationCount `json:"expectations,omitempty"`
+}
+
+// ExpectationCount is how many rows passed and failed one expectation.
+type ExpectationCount struct {
+	Name    string `json:"name"`
+	Dataset string `json:"dataset"`
+	Action  string `json:"action"`
+	Passed  int64  `json:"passed_records"`
+	Failed  int64  `json:"failed_records"`
+}
+
+// Plus returns the sum of two sets of counters.
+func (c Counters) Plus(more Counters) Counters {
+	c.Read += more.Read
+	c.Written += more.Written
+	c.Deleted += more.Deleted
+	c.Quarantined += more.Quarantined
+	c.Late += more.Late
+	c.FilesRewritten += more.FilesRewritten
+	c.Busy += more.Busy
+	c.Expectations = slices.Clone(c.Expectations)
+	for _, count := range more.Expectations {
+		i := slices.IndexFunc(c.Expectations, func(e ExpectationCount) bool {
+			return e.Name == count.Name && e.Dataset == count.Dataset
+		})
+		if i < 0 {
+			c.Expectations = append(c.Expectations, count)
+			continue
+		}
+		c.Expectations[i].Passed += count.Passed
+		c.Expectations[i].Failed += count.Failed
+	}
+	return c
+}
+
+// Progress lists a run's flows in graph order.
+func (q Queries) Progress(ctx context.Context, runID int64) ([]FlowProgress, error) {
+	rows, _ := q.db.Query(ctx, `SELECT progress FROM run_flows WHERE run_id = $1 ORDER BY progress->'order'`, runID)
+	progress, err := pgx.CollectRows(rows, pgx.RowTo[FlowProgress])
+	if err != nil {
+		return nil, fmt.Errorf("read the progress of run %d: %w", runID, err)
+	}
+	return progress, nil
+}
+
+func queueProgress(batch *pgx.Batch, runID int64, flows []FlowProgress) {
+	for _, flow := range flows {
+		flow.Message = storable(flow.Message)
+		batch.Queue(`
+			INSERT INTO run_flows (run_id, flow, progress) VALUES ($1, $2, $3)
+			ON CONFLICT (run_id, flow) DO UPDATE SET progress = excluded.progress`, runID, flow.Flow, flow)
+	}
+}
