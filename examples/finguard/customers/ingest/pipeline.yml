@@ -1,0 +1,5 @@
+# Store the customer database's URL first:
+#   sluice secret put finguard postgres
+name: customers_ingest
+catalog: finguard
+schema: bronze

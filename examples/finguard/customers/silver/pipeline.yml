@@ -1,0 +1,3 @@
+name: customers_silver
+catalog: finguard
+schema: silver
