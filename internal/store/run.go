@@ -138,15 +138,26 @@ func (q Queries) Runs(ctx context.Context, pipelineID int64, limit int) ([]Run, 
 		ORDER BY finished_at IS NOT NULL, id DESC LIMIT $2`, pipelineID, limit)
 }
 
-// RestartRuns is for a stack whose only worker is starting. It ends the
-// triggered runs that the last one left, and suspends or releases the streams.
-func (q Queries) RestartRuns(ctx context.Context, suspendStreams bool) error {
+// SuspendStreams is for a local stack that starts without its lasting Temporal
+// server. Streams wait for that server, and no other open run can go on.
+func (q Queries) SuspendStreams(ctx context.Context) error {
 	var batch pgx.Batch
-	batch.Queue(`UPDATE runs SET state = 'stopped', error = 'the local stack stopped', finished_at = now()
-		WHERE finished_at IS NULL AND NOT continuous`)
-	batch.Queue(`UPDATE runs SET suspended = $1 WHERE finished_at IS NULL`, suspendStreams)
+	batch.Queue(abandonRuns + `NOT continuous`)
+	batch.Queue(`UPDATE runs SET suspended = true WHERE finished_at IS NULL`)
 	return q.db.SendBatch(ctx, &batch).Close()
 }
+
+// ReleaseStreams undoes SuspendStreams, and ends the runs that began since and
+// stand in a stream's way.
+func (q Queries) ReleaseStreams(ctx context.Context) error {
+	var batch pgx.Batch
+	batch.Queue(abandonRuns + `NOT suspended AND pipeline_id IN (SELECT pipeline_id FROM runs WHERE suspended)`)
+	batch.Queue(`UPDATE runs SET suspended = false WHERE suspended`)
+	return q.db.SendBatch(ctx, &batch).Close()
+}
+
+const abandonRuns = `UPDATE runs SET state = 'stopped', error = 'the local stack stopped', finished_at = now()
+	WHERE finished_at IS NULL AND `
 
 // SetTaskProgress records how far a job's tasks have come, each as one flow.
 func (q Queries) SetTaskProgress(ctx context.Context, runID int64, tasks ...FlowProgress) error {
