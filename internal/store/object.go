@@ -6,19 +6,61 @@ import (
 	"strings"
 )
 
-// AdminID is the principal that every catalog starts with.
-const AdminID int64 = 1
-
 // Class is a name space of objects.
 type Class string
 
-// The classes of object.
+// The classes of object. There is one metastore, whose name is empty.
 const (
-	CatalogClass  Class = "catalog"
-	SchemaClass   Class = "schema"
-	DatasetClass  Class = "dataset"
-	PipelineClass Class = "pipeline"
+	MetastoreClass   Class = "metastore"
+	CatalogClass     Class = "catalog"
+	SchemaClass      Class = "schema"
+	DatasetClass     Class = "dataset"
+	FunctionClass    Class = "function"
+	PipelineClass    Class = "pipeline"
+	LocationClass    Class = "location"
+	SecretScopeClass Class = "secret scope"
+	AddressClass     Class = "address"
 )
+
+// Ref names an object, which need not exist.
+type Ref struct {
+	Class Class  `json:"type"`
+	Name  string `json:"name"`
+}
+
+// Metastore stands for the whole installation.
+var Metastore = Ref{Class: MetastoreClass}
+
+// Named returns the Ref for a name as a user wrote it. Only locations keep their case.
+func (c Class) Named(name string) Ref {
+	if c != LocationClass {
+		name = strings.ToLower(name)
+	}
+	return Ref{c, name}
+}
+
+func (r Ref) String() string {
+	switch r.Class {
+	case MetastoreClass:
+		return "the metastore"
+	case DatasetClass:
+		return "table or view " + r.Name
+	default:
+		return string(r.Class) + " " + r.Name
+	}
+}
+
+// Parent returns the schema or catalog that holds the object, if one does.
+func (r Ref) Parent() (Ref, bool) {
+	switch parts := strings.SplitN(r.Name, ".", 3); {
+	case (r.Class == DatasetClass || r.Class == FunctionClass) && len(parts) == 3:
+		return Ref{SchemaClass, parts[0] + "." + parts[1]}, true
+	case r.Class == SchemaClass:
+		return Ref{CatalogClass, parts[0]}, true
+	default:
+		return Ref{}, false
+	}
+}
 
 // Object is anything that has an owner and can be granted.
 type Object struct {
@@ -31,14 +73,21 @@ type Object struct {
 	Comment string
 }
 
+// Ref names the object.
+func (o Object) Ref() Ref { return Ref{o.Class, o.Name} }
+
 const objectColumns = `o.id, o.class, o.name, o.owner_id, o.comment`
 
-// ensureObject makes an object, and the catalog and schema above it, unless
+// EnsureObject makes an object, and the catalog and schema above it, unless
 // they exist.
+func (q Queries) EnsureObject(ctx context.Context, ref Ref, ownerID int64) (Object, error) {
+	return q.ensureObject(ctx, ref.Class, ref.Name, ownerID)
+}
+
 func (q Queries) ensureObject(ctx context.Context, class Class, name string, ownerID int64) (Object, error) {
 	var parentID *int64
-	if parentClass, parentName := parentOf(class, name); parentName != "" {
-		parent, err := q.ensureObject(ctx, parentClass, parentName, ownerID)
+	if ref, ok := (Ref{class, name}).Parent(); ok {
+		parent, err := q.EnsureObject(ctx, ref, ownerID)
 		if err != nil {
 			return Object{}, err
 		}
@@ -62,14 +111,7 @@ func (q Queries) Object(ctx context.Context, class Class, name string) (Object, 
 	return object, nil
 }
 
-func parentOf(class Class, name string) (Class, string) {
-	parts := strings.SplitN(name, ".", 3)
-	switch class {
-	case DatasetClass:
-		return SchemaClass, parts[0] + "." + parts[1]
-	case SchemaClass:
-		return CatalogClass, parts[0]
-	default:
-		return "", ""
-	}
+// Objects lists the objects of one class by name.
+func (q Queries) Objects(ctx context.Context, class Class) ([]Object, error) {
+	return all[Object](ctx, q, `SELECT `+objectColumns+` FROM objects o WHERE class = $1 ORDER BY name`, class)
 }

@@ -1,10 +1,30 @@
 -- +goose Up
 CREATE TABLE principals (
-    id   bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    name text NOT NULL UNIQUE,
-    kind text NOT NULL
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name       text NOT NULL UNIQUE,
+    kind       text NOT NULL,
+    subject    text UNIQUE, -- who an identity provider says this is
+    claimed_at timestamptz  -- when it last said which groups they are in
 );
-INSERT INTO principals (name, kind) VALUES ('admin', 'user');
+INSERT INTO principals (name, kind) VALUES ('admin', 'user'), ('admins', 'group'), ('users', 'group');
+
+CREATE TABLE memberships (
+    member_id bigint NOT NULL REFERENCES principals ON DELETE CASCADE,
+    group_id  bigint NOT NULL REFERENCES principals ON DELETE CASCADE,
+    claimed   boolean NOT NULL DEFAULT false, -- by an identity provider
+    PRIMARY KEY (member_id, group_id)
+);
+CREATE INDEX ON memberships (group_id);
+INSERT INTO memberships (member_id, group_id) VALUES (1, 2);
+
+CREATE TABLE tokens (
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    principal_id bigint NOT NULL REFERENCES principals ON DELETE CASCADE,
+    hash         bytea NOT NULL UNIQUE,
+    bootstrap    boolean NOT NULL DEFAULT false,
+    created_at   timestamptz NOT NULL DEFAULT now(),
+    expires_at   timestamptz
+);
 
 -- Everything that has an owner and can be granted. Grants name the id, so they
 -- never pass to a new object that reuses a name.
@@ -18,3 +38,32 @@ CREATE TABLE objects (
     created_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (class, name)
 );
+INSERT INTO objects (class, name, owner_id) VALUES ('metastore', '', 1);
+
+CREATE TABLE grants (
+    object_id    bigint NOT NULL REFERENCES objects ON DELETE CASCADE,
+    principal_id bigint NOT NULL REFERENCES principals ON DELETE CASCADE,
+    privilege    text NOT NULL,
+    PRIMARY KEY (object_id, principal_id, privilege)
+);
+
+-- Rego that administrators added to narrow access.
+CREATE TABLE restrictions (
+    name text PRIMARY KEY,
+    rego text NOT NULL
+);
+
+-- Names, not ids: a record outlives the users and objects that it speaks of.
+CREATE TABLE audit (
+    id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    at          timestamptz NOT NULL DEFAULT clock_timestamp(),
+    principal   text NOT NULL,
+    origin      text NOT NULL,
+    action      text NOT NULL,
+    object_type text NOT NULL,
+    object      text NOT NULL,
+    allowed     boolean NOT NULL,
+    reason      text NOT NULL,
+    detail      text NOT NULL
+);
+CREATE INDEX ON audit USING brin (at);

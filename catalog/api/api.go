@@ -1,0 +1,62 @@
+// Package api is the catalog service's HTTP API.
+//
+// Every route is in one table, and takes a bearer token. Bodies are JSON, and a
+// failure is an Error. Handlers decide nothing themselves: they ask package access.
+package api
+
+import (
+	"net/http"
+	"strings"
+
+	"sluice/internal/access"
+	"sluice/internal/fault"
+	"sluice/internal/store"
+)
+
+// Server holds what the handlers work with.
+type Server struct {
+	Store  *store.Store
+	Access *access.Authorizer
+	Gate   *access.Gate
+}
+
+// Handler serves every route.
+func (s *Server) Handler() http.Handler {
+	mux := http.NewServeMux()
+	for _, route := range s.routes() {
+		mux.Handle(route.pattern, s.authenticated(route.serve))
+	}
+	mux.HandleFunc(Prefix+"/", func(w http.ResponseWriter, r *http.Request) {
+		writeError(w, r, fault.Userf("%s %s: route %w: is this client as new as the service?", r.Method, r.URL.Path, store.ErrNotFound))
+	})
+	return mux
+}
+
+// call is an authenticated request.
+type call struct {
+	*http.Request
+	caller store.Principal
+}
+
+func (s *Server) authenticated(serve func(http.ResponseWriter, call) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		r = r.WithContext(access.WithOrigin(r.Context(), "http "+r.RemoteAddr))
+		caller, err := s.Gate.SignIn(r.Context(), bearerToken(r), r.RemoteAddr)
+		if err == nil {
+			err = serve(w, call{r, caller})
+		}
+		if err != nil {
+			writeError(w, r, err)
+		}
+	}
+}
+
+func bearerToken(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}

@@ -1,0 +1,70 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	"sluice/internal/fault"
+)
+
+// Prefix starts the path of every route.
+const Prefix = "/api/v1"
+
+const maxBodyBytes = 32 << 20
+
+// routes is the route table. openapi.json is written from it.
+func (s *Server) routes() []route {
+	return slices.Concat(
+		s.principalRoutes(),
+	)
+}
+
+type route struct {
+	pattern, summary  string
+	request, response reflect.Type
+	serve             func(http.ResponseWriter, call) error
+}
+
+// None stands for a request or response with no body.
+type None struct{}
+
+// endpoint makes a route, such as "GET /users/{name}", that reads and writes JSON.
+func endpoint[In, Out any](pattern, summary string, handle func(context.Context, call, In) (Out, error)) route {
+	return streaming[In, Out](pattern, summary, func(w http.ResponseWriter, c call, in In) error {
+		out, err := handle(c.Context(), c, in)
+		if _, none := any(out).(None); err == nil && none {
+			w.WriteHeader(http.StatusNoContent)
+		} else if err == nil {
+			writeJSON(w, http.StatusOK, out)
+		}
+		return err
+	})
+}
+
+// streaming makes a route whose handler writes the response, described by Out.
+// It may return an error only before it has written anything.
+func streaming[In, Out any](pattern, summary string, handle func(http.ResponseWriter, call, In) error) route {
+	pattern = strings.Replace(pattern, " ", " "+Prefix, 1)
+	return route{pattern, summary, reflect.TypeFor[In](), reflect.TypeFor[Out](), func(w http.ResponseWriter, c call) error {
+		var in In
+		decoder := json.NewDecoder(http.MaxBytesReader(w, c.Body, maxBodyBytes))
+		decoder.DisallowUnknownFields()
+		decoder.UseNumber()
+		if err := decoder.Decode(&in); err != nil && !errors.Is(err, io.EOF) {
+			return fault.Userf("read the request: %w", err)
+		}
+		return handle(w, c, in)
+	}}
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
+}

@@ -1,0 +1,113 @@
+// Package catalog assembles the catalog service: sign-in, grants, queries and
+// the HTTP API. It keeps no state of its own, so any number can run at once.
+package catalog
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"sluice/catalog/api"
+	"sluice/internal/access"
+	"sluice/internal/fault"
+	"sluice/internal/store"
+)
+
+const (
+	headerTimeout = 10 * time.Second
+	idleTimeout   = 2 * time.Minute
+	stopTimeout   = 3 * time.Second
+)
+
+// Config is what a service is made from.
+type Config struct {
+	Store *store.Store
+	// Reserved folders and s3:// prefixes hold Sluice's own files. No grant opens them.
+	Reserved []string
+	// AdminToken, if set, becomes the administrator's in place of the last one given.
+	AdminToken string
+	OIDC       access.OIDC
+	// TLS is needed off loopback, unless BehindProxy says that a proxy ends it.
+	TLS         *tls.Config
+	BehindProxy bool
+}
+
+// Service is one catalog service.
+type Service struct {
+	config Config
+	api    *api.Server
+}
+
+// New assembles a service. Close it when it no longer serves.
+func New(ctx context.Context, config Config) (*Service, error) {
+	authorizer, err := access.New(ctx, config.Store, config.Reserved...)
+	if err != nil {
+		return nil, err
+	}
+	if config.AdminToken != "" {
+		if err := authorizer.Bootstrap(ctx, config.AdminToken); err != nil {
+			return nil, err
+		}
+	}
+	gate, err := access.NewGate(config.Store, config.OIDC)
+	if err != nil {
+		return nil, err
+	}
+	return &Service{config, &api.Server{Store: config.Store, Access: authorizer, Gate: gate}}, nil
+}
+
+// Close ends the service's query processes.
+func (s *Service) Close() {}
+
+// Handler serves the API, and /healthz without a token.
+func (s *Service) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle(api.Prefix+"/", s.api.Handler())
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
+		if s.config.Store.Ping(r.Context()) != nil {
+			http.Error(w, "the catalog database does not answer", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+	return mux
+}
+
+// CheckListener refuses an address at which tokens would cross a network in the clear.
+func (c Config) CheckListener(listener net.Listener) error {
+	address, ok := listener.Addr().(*net.TCPAddr)
+	if !ok || address.IP.IsLoopback() || c.TLS != nil || c.BehindProxy {
+		return nil
+	}
+	return fault.Userf("listen on %s: tokens would cross the network in the clear: "+
+		"give --tls-cert and --tls-key, or --behind-proxy if a proxy ends TLS", address)
+}
+
+// Serve answers HTTP until ctx ends. It closes the listener.
+func (s *Service) Serve(ctx context.Context, listener net.Listener) error {
+	defer listener.Close()
+	if err := s.config.CheckListener(listener); err != nil {
+		return err
+	}
+	if s.config.TLS != nil {
+		listener = tls.NewListener(listener, s.config.TLS)
+	}
+	server := &http.Server{Handler: s.Handler(), ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return fmt.Errorf("serve HTTP: %w", err)
+	case <-ctx.Done():
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	if err := server.Shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}
