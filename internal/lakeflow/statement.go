@@ -18,7 +18,7 @@ type Script struct {
 	Loops     []*Loop
 	Functions []*Function
 	// Broken names what statements with syntax errors were creating, so that
-	// their readers are not reported too.
+	// their readers are not reported too. For a flow, that is its target.
 	Broken []Name
 }
 
@@ -55,7 +55,8 @@ type Dataset struct {
 	Query sqltoken.Tokens
 }
 
-// Policy is a row filter or column mask: a function and the columns it takes.
+// Policy is a row filter or column mask: a function and the columns it takes. A
+// mask takes the masked column before these.
 type Policy struct {
 	Function Name
 	Columns  []string
@@ -128,6 +129,8 @@ type Loop struct {
 	Query    sqltoken.Tokens
 	// Body still holds the placeholders for the row's values.
 	Body sqltoken.Tokens
+
+	settings sqltoken.Tokens // the placeholders that settings filled in the body
 }
 
 // Function is CREATE FUNCTION name(parameters) RETURNS type RETURN expression.

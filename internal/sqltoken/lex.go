@@ -154,6 +154,12 @@ func (l *lexer) placeholder() {
 		l.emit(Placeholder, match[1], len(match[0]))
 		return
 	}
+	if body, ok := strings.CutPrefix(l.rest, "$$"); ok {
+		l.findings.Addf(l.at, "text between $$ is not supported; write a function in SQL, with RETURN expression")
+		_, after, _ := strings.Cut(body, "$$")
+		l.skip(len(l.rest) - len(after))
+		return
+	}
 	l.findings.Addf(l.at, "unexpected $: write a setting as ${name}, and put a name that holds $ in backticks")
 	l.skip(1)
 }
