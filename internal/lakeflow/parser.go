@@ -181,7 +181,7 @@ func (p *parser) acceptOne(phrases ...string) string {
 	return ""
 }
 
-// spell makes tokens of keywords and symbols, with a space between each two.
+// spell makes tokens that the user did not write, at a position in the file.
 func spell(at fault.Position, phrase string) sqltoken.Tokens {
 	tokens, _ := sqltoken.Lex("", phrase) // the phrase is ours
 	for i := range tokens {

@@ -116,5 +116,6 @@ func (v Value) literal(at fault.Position) (sqltoken.Tokens, error) {
 		})
 		return content, nil
 	}
+	content[0].Adjacent = true
 	return slices.Concat(spell(at, "CAST("), content, spell(at, " AS "+v.Type.String()+")")), nil
 }

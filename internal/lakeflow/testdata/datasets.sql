@@ -1,0 +1,30 @@
+CREATE OR REFRESH STREAMING TABLE Bronze.`Raw Orders` AS SELECT * FROM STREAM read_files('${landing}/a;b', format => "csv");
+create streaming table target;;
+CREATE OR REFRESH PRIVATE MATERIALIZED VIEW ${catalog}.s.v_${year} (
+  id BIGINT NOT NULL COMMENT 'the ' 'key' PRIMARY KEY,
+  Email STRING MASK hide USING COLUMNS (id) COMMENT 'private',
+  parent INT CONSTRAINT fk REFERENCES other(id) NOT NULL,
+  parts ARRAY<STRUCT<n: DECIMAL(9,2)>>,
+  untyped COMMENT 'no type',
+  CONSTRAINT positive EXPECT (id > (0)),
+  CONSTRAINT `has mail` EXPECT (email IS NOT NULL) ON VIOLATION DROP ROW
+  CONSTRAINT small EXPECT (id < ${year}L) ON VIOLATION FAIL UPDATE,
+  FOREIGN KEY (parent) REFERENCES other (id) NOT ENFORCED RELY,
+  CONSTRAINT pk PRIMARY KEY (id, parent)
+) USING DELTA PARTITIONED BY (id) COMMENT "costs $5 or $ConnectionString"
+TBLPROPERTIES ('quality' = 'gold', pipelines.reset.allowed = FALSE, size 5)
+WITH ROW FILTER s.visible ON (id) REFRESH POLICY INCREMENTAL
+AS SELECT 1;
+CREATE VIEW IF NOT EXISTS v (a, b) AS SELECT 1, 2;
+CREATE TEMPORARY VIEW t (CONSTRAINT c EXPECT (a)) AS SELECT * FROM STREAM(LIVE.x);
+
+-- Older spellings, and no semicolons.
+CREATE OR REFRESH LIVE TABLE LIVE.old CLUSTER BY AUTO AS SELECT 1
+CREATE TEMPORARY STREAMING LIVE TABLE older CLUSTER BY (a) AS SELECT 2
+CREATE LIVE VIEW oldest AS SELECT 3
+CREATE TEMPORARY STREAMING LIVE VIEW flowing AS SELECT 4
+
+CREATE OR REPLACE TEMPORARY FUNCTION s.Twice(x INT COMMENT 'any', y MAP<STRING, INT>) RETURNS BIGINT
+LANGUAGE SQL DETERMINISTIC COMMENT 'doubles' RETURN x * 2;
+CREATE FUNCTION one() RETURN 1;
+CREATE SINK mail TYPE Email OPTIONS (server => secret('a', 'b'), from => 'x@example.com', `kafka.acks` = -1, kafka.retries 3, html => TRUE);
