@@ -15,6 +15,7 @@ import (
 	"sluice/internal/access"
 	"sluice/internal/fault"
 	"sluice/internal/store"
+	"sluice/workflows/dispatch"
 )
 
 const (
@@ -34,6 +35,9 @@ type Config struct {
 	// TLS is needed off loopback, unless BehindProxy says that a proxy ends it.
 	TLS         *tls.Config
 	BehindProxy bool
+	// Deploy and Dispatcher serve the routes for pipelines, runs and schedules.
+	Deploy     api.Deployer
+	Dispatcher *dispatch.Dispatcher
 }
 
 // Service is one catalog service.
@@ -57,7 +61,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Service{config, &api.Server{Store: config.Store, Access: authorizer, Gate: gate}}, nil
+	return &Service{config, &api.Server{Store: config.Store, Access: authorizer, Gate: gate, Deploy: config.Deploy, Dispatcher: config.Dispatcher}}, nil
 }
 
 // Close ends the service's query processes.

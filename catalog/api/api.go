@@ -11,13 +11,16 @@ import (
 	"sluice/internal/access"
 	"sluice/internal/fault"
 	"sluice/internal/store"
+	"sluice/workflows/dispatch"
 )
 
 // Server holds what the handlers work with.
 type Server struct {
-	Store  *store.Store
-	Access *access.Authorizer
-	Gate   *access.Gate
+	Store      *store.Store
+	Access     *access.Authorizer
+	Gate       *access.Gate
+	Deploy     Deployer
+	Dispatcher *dispatch.Dispatcher
 }
 
 // Handler serves every route.

@@ -22,6 +22,9 @@ const maxBodyBytes = 32 << 20
 func (s *Server) routes() []route {
 	return slices.Concat(
 		s.principalRoutes(),
+		s.pipelineRoutes(),
+		s.runRoutes(),
+		s.scheduleRoutes(),
 	)
 }
 

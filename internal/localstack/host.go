@@ -28,6 +28,7 @@ const (
 type State struct {
 	URL             string `json:"url"`
 	AdminToken      string `json:"admin_token"`
+	PostgresURL     string `json:"postgres_url"`
 	TemporalAddress string `json:"temporal_address"`
 	TemporalUI      string `json:"temporal_ui,omitempty"`
 	KafkaBrokers    string `json:"kafka_brokers,omitempty"`

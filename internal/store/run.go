@@ -173,3 +173,11 @@ func (q Queries) EventBefore(ctx context.Context, pipelineID int64, count int) (
 		pipelineID, count).Scan(&id)
 	return id, err
 }
+
+// RunWarnings lists some of a run's WARN events that come after the given id.
+func (q Queries) RunWarnings(ctx context.Context, run Run, afterID int64) ([]Event, error) {
+	return all[Event](ctx, q, `
+		SELECT id, run_id, at, level, type, flow, message, details FROM events
+		WHERE pipeline_id = $1 AND id > $2 AND run_id = $3 AND level = 'WARN' ORDER BY id LIMIT 200`,
+		run.PipelineID, afterID, run.ID)
+}

@@ -1,0 +1,102 @@
+// Sluice runs declarative data pipelines and the catalog that guards their tables.
+//
+// Results go to standard output; progress and errors go to standard error. Apart
+// from check and the servers, every command is a client of the catalog service.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"sluice/internal/fault"
+)
+
+const exitInterrupted = 130
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait
+	err := rootCommand().ExecuteContext(ctx)
+	switch findings, _ := errors.AsType[fault.Findings](err); {
+	case err == nil:
+		return
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		os.Exit(exitInterrupted)
+	case len(findings) > 0 && findings.Error() == err.Error():
+		fmt.Fprintln(os.Stderr, printable(err.Error())) // each line starts with file:line:column
+	default:
+		fmt.Fprintln(os.Stderr, "sluice:", printable(err.Error()))
+	}
+	os.Exit(1)
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "sluice",
+		Short: "Declarative data pipelines and their catalog, on your own machines",
+		Long: `Sluice keeps Delta tables current from files, Kafka and Postgres, as a folder of SQL declares them.
+
+SLUICE_URL and SLUICE_TOKEN choose the service and the user. With no SLUICE_URL,
+commands use the local stack under SLUICE_HOME, and start it if they need to.`,
+		Example:       "  sluice demo --once\n  sluice run ./my-pipeline",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(usageError)
+	addGroup(root, "Pipelines:",
+		versionCommand(),
+	)
+	addGroup(root, "Data and access:")
+	addGroup(root, "Stacks:")
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+		explainArguments(command)
+	}
+}
+
+// explainArguments makes a wrong count of arguments show how to call the command.
+func explainArguments(command *cobra.Command) {
+	if check := command.Args; check != nil {
+		command.Args = func(cmd *cobra.Command, args []string) error { return usageError(cmd, check(cmd, args)) }
+	}
+	for _, child := range command.Commands() {
+		explainArguments(child)
+	}
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w\nusage: %s (see --help)", err, cmd.UseLine())
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  sluice version",
+		Args:    cobra.NoArgs,
+		Run:     func(*cobra.Command, []string) { fmt.Println("sluice version", version()) },
+	}
+}
+
+func version() string {
+	info, _ := debug.ReadBuildInfo() // a module build always has it
+	return fmt.Sprintf("%s %s %s/%s", info.Main.Version, info.GoVersion, runtime.GOOS, runtime.GOARCH)
+}
