@@ -53,10 +53,11 @@ commands use the local stack under SLUICE_HOME, and start it if they need to.`,
 	}
 	root.SetFlagErrorFunc(usageError)
 	addGroup(root, "Pipelines:",
-		versionCommand(),
+		deployCommand(), runCommand(), startCommand(), stopCommand(), pauseCommand(), resumeCommand(),
+		statusCommand(), logsCommand(), scheduleCommand(),
 	)
 	addGroup(root, "Data and access:")
-	addGroup(root, "Stacks:")
+	addGroup(root, "Stacks:", versionCommand())
 	return root
 }
 

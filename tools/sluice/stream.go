@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sluice/catalog/api"
+	"sluice/internal/fault"
+	"sluice/internal/store"
+)
+
+const (
+	heedInterval = 50 * time.Millisecond
+	noWarnings   = math.MaxInt64 // an event id that none follows
+)
+
+func startCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "start DIR|NAME",
+		Short: "Keep a pipeline's tables current until it is stopped",
+		Long: `Start a pipeline in continuous mode, deploying it first if given a folder, and
+return once it runs. The stream outlives this command, and restarts of workers.`,
+		Example: "  sluice start ./payments --set brokers=kafka:9092",
+		Args:    cobra.ExactArgs(1),
+	}
+	values := addSetFlag(command, "with a folder: a setting to keep, as deploy does")
+	command.RunE = withLastingClient(func(ctx context.Context, c connection, args []string) error {
+		if len(values) > 0 && !isFolder(args[0]) {
+			return fault.Userf("a stream runs with its deployed settings: give the pipeline's folder with --set")
+		}
+		pipeline, err := c.prepare(ctx, args[0], api.Deployment{Settings: values, ForRun: len(values) == 0})
+		if err != nil {
+			return err
+		}
+		return c.start(ctx, pipeline.Name)
+	})
+	return command
+}
+
+// start returns once the stream has planned its flows, or has failed.
+func (c connection) start(ctx context.Context, name string) error {
+	status, err := c.Pipeline(ctx, name)
+	if err != nil {
+		return err
+	}
+	if run := status.Latest; run != nil && run.Continuous && !run.State.Final() {
+		fmt.Printf("%s is already started (%s), and takes up version %d by itself\n", name, stateOf(run.Run), status.Version)
+		return nil
+	}
+	started, err := c.StartRun(ctx, name, api.NewRun{Continuous: true})
+	if err != nil {
+		return err
+	}
+	report, err := c.await(ctx, name, started.ID, func(r api.RunReport) bool { return len(r.Flows) > 0 || r.Error != "" })
+	switch {
+	case err != nil:
+		return err
+	case report.State.Final():
+		return fmt.Errorf("%s %s: %s", name, report.State, report.Error)
+	case report.Error != "":
+		fmt.Fprintln(os.Stderr, "retrying:", printable(report.Error))
+	}
+	fmt.Printf("%s started in workflow %s. See `sluice status %[1]s`; `sluice stop %[1]s` ends it.\n", name, started.WorkflowID)
+	return nil
+}
+
+// await returns a run once it has ended or is as wanted.
+func (c connection) await(ctx context.Context, name string, id int64, wanted func(api.RunReport) bool) (api.RunReport, error) {
+	for deadline := time.Now().Add(patience); ; {
+		report, err := c.AwaitRun(ctx, name, id, heedInterval, noWarnings)
+		if err != nil || report.State.Final() || wanted(report) {
+			return report, err
+		}
+		if time.Now().After(deadline) {
+			return report, fmt.Errorf("%s is still %s after %s, but the request stands: is `sluice worker` running?", name, report.State, patience)
+		}
+	}
+}
+
+func stopCommand() *cobra.Command {
+	return steeringCommand("stop", "Stop a stream, run or job; what it committed stays")
+}
+
+func pauseCommand() *cobra.Command {
+	return steeringCommand("pause", "Hold a stream, run or job until it is resumed", store.RunPaused)
+}
+
+func resumeCommand() *cobra.Command {
+	return steeringCommand("resume", "Let a paused stream, run or job go on", store.RunRunning, store.RunRetrying)
+}
+
+// steeringCommand tells the open run to do something, and waits until that has
+// ended or is in one of the wanted states.
+func steeringCommand(verb, summary string, wanted ...store.RunState) *cobra.Command {
+	return &cobra.Command{
+		Use:     verb + " DIR|NAME",
+		Short:   summary,
+		Example: "  sluice " + verb + " payments",
+		Args:    cobra.ExactArgs(1),
+		RunE: withClient(func(ctx context.Context, c connection, args []string) error {
+			return c.steer(ctx, args[0], verb, wanted...)
+		}),
+	}
+}
+
+func (c connection) steer(ctx context.Context, argument, verb string, wanted ...store.RunState) error {
+	status, err := c.lookUp(ctx, argument)
+	if err != nil {
+		return err
+	}
+	if status.Latest == nil || status.Latest.State.Final() {
+		if len(wanted) > 0 {
+			return fault.Userf("%s is not running, so there is nothing to %s", status.Name, verb)
+		}
+		fmt.Printf("%s is not running\n", status.Name)
+		return nil
+	}
+	if err := c.TellRun(ctx, status.Name, status.Latest.ID, verb); err != nil {
+		return err
+	}
+	report, err := c.await(ctx, status.Name, status.Latest.ID, func(r api.RunReport) bool { return slices.Contains(wanted, r.State) })
+	if err == nil {
+		fmt.Printf("%s: %s\n", status.Name, report.State)
+	}
+	return err
+}
