@@ -32,6 +32,7 @@ type Commit struct {
 	Views      []ViewChange
 	Progress   []FlowProgress
 	Events     []Event
+	Outbox     []OutboxBatch
 }
 
 // TableChange takes a table from one state to the next. The version rises by
@@ -67,6 +68,7 @@ func (s *Store) Commit(ctx context.Context, lease *Lease, commit Commit) error {
 	}
 	queueProgress(&batch, commit.RunID, commit.Progress)
 	queueEvents(&batch, lease.PipelineID, commit.Events)
+	queueOutbox(&batch, commit.Outbox)
 
 	return s.fenced(ctx, lease, commit.Deployment, func(q Queries) error {
 		if err := q.db.SendBatch(ctx, &batch).Close(); err != nil {
