@@ -38,6 +38,8 @@ type Config struct {
 	// Deploy and Dispatcher serve the routes for pipelines, runs and schedules.
 	Deploy     api.Deployer
 	Dispatcher *dispatch.Dispatcher
+	// SecretKeyFile holds the key of the secrets, unless SLUICE_SECRET_KEY does.
+	SecretKeyFile string
 }
 
 // Service is one catalog service.
@@ -61,7 +63,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Service{config, &api.Server{Store: config.Store, Access: authorizer, Gate: gate, Deploy: config.Deploy, Dispatcher: config.Dispatcher}}, nil
+	return &Service{config, &api.Server{Store: config.Store, Access: authorizer, Gate: gate, Deploy: config.Deploy, Dispatcher: config.Dispatcher, SecretKeyFile: config.SecretKeyFile}}, nil
 }
 
 // Close ends the service's query processes.

@@ -21,6 +21,8 @@ type Server struct {
 	Gate       *access.Gate
 	Deploy     Deployer
 	Dispatcher *dispatch.Dispatcher
+	// SecretKeyFile holds the key of the secrets, unless SLUICE_SECRET_KEY does.
+	SecretKeyFile string
 }
 
 // Handler serves every route.

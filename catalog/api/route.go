@@ -25,6 +25,8 @@ func (s *Server) routes() []route {
 		s.pipelineRoutes(),
 		s.runRoutes(),
 		s.scheduleRoutes(),
+		s.secretRoutes(),
+		s.deliveryRoutes(),
 	)
 }
 

@@ -23,7 +23,7 @@ type Delivery struct {
 
 // List describes up to limit of the sinks' entries in a state, or in any if
 // that is "".
-func List(ctx context.Context, catalog *store.Store, sinks []store.Dataset, state store.DeliveryState, limit int) ([]Delivery, error) {
+func List(ctx context.Context, catalog store.Queries, sinks []store.Dataset, state store.DeliveryState, limit int) ([]Delivery, error) {
 	filter, names := store.DeliveryFilter{State: state}, map[int64]string{}
 	for _, sink := range sinks {
 		filter.SinkIDs, names[sink.ID] = append(filter.SinkIDs, sink.ID), sink.Name

@@ -54,7 +54,7 @@ commands use the local stack under SLUICE_HOME, and start it if they need to.`,
 	root.SetFlagErrorFunc(usageError)
 	addGroup(root, "Pipelines:",
 		deployCommand(), runCommand(), startCommand(), stopCommand(), pauseCommand(), resumeCommand(),
-		statusCommand(), logsCommand(), scheduleCommand(),
+		statusCommand(), logsCommand(), scheduleCommand(), secretCommand(), deliveriesCommand(),
 	)
 	addGroup(root, "Data and access:")
 	addGroup(root, "Stacks:", versionCommand())
