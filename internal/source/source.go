@@ -26,6 +26,9 @@ type Kind struct {
 	// Check, which may be nil, refuses combinations of options without any I/O.
 	// An option that comes from a secret has no value yet.
 	Check func(options option.Checked, streaming bool) error
+	// Addresses, which may be nil, lists as host:port where the source connects to
+	// by what its SQL says. Addresses in secrets are left out.
+	Addresses func(options option.Checked) []string
 	// Describe finds the columns for `sluice check`. It needs no service and
 	// changes nothing; it returns Unseen if it would have to connect.
 	Describe func(ctx context.Context, env Env, options option.Values) (Shape, error)
