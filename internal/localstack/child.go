@@ -148,3 +148,16 @@ func lastLines(path string) string {
 	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
 	return strings.Join(lines[max(0, len(lines)-15):], "\n")
 }
+
+// StartDisposable runs any other server as a child, and waits until its log has
+// the text readyLine. Stop kills it.
+func StartDisposable(ctx context.Context, cmd *exec.Cmd, logPath, readyLine string) (stop func(), err error) {
+	server, err := launch{cmd: cmd, logPath: logPath, orphanSignal: syscall.SIGKILL}.start()
+	if err != nil {
+		return nil, err
+	}
+	return func() { server.stop(syscall.SIGKILL) }, server.await(ctx, func(context.Context) bool {
+		log, _ := os.ReadFile(logPath) // an unreadable log is not ready
+		return strings.Contains(string(log), readyLine)
+	})
+}

@@ -17,23 +17,16 @@ import (
 // rename cannot: conda and Python environments break when they are moved.
 const completeMarker = ".sluice-complete"
 
-// Find returns the folder of the named installation and whether it is complete.
-func Find(name string) (string, bool, error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", false, fmt.Errorf("find the cache folder for %s: %w", name, err)
-	}
-	dir := filepath.Join(cache, "sluice", name)
-	_, err = os.Stat(filepath.Join(dir, completeMarker))
-	return dir, err == nil, nil
-}
-
 // Install returns the folder of the named installation. If it is not complete,
 // fill is called to create that folder.
 func Install(ctx context.Context, name string, fill func(dir string) error) (string, error) {
-	dir, complete, err := Find(name)
-	if complete || err != nil {
-		return dir, err
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("install %s: %w", name, err)
+	}
+	dir := filepath.Join(cache, "sluice", name)
+	if _, err := os.Stat(filepath.Join(dir, completeMarker)); err == nil {
+		return dir, nil
 	}
 	fmt.Fprintf(os.Stderr, "Installing %s into %s; this happens once.\n", name, dir)
 	if err := fillOnce(ctx, dir, fill); err != nil {
