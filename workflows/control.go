@@ -8,11 +8,15 @@ import (
 	"go.temporal.io/sdk/workflow"
 )
 
+// CallAttempts lets a short activity wait out about a minute.
+const CallAttempts = 7
+
 // Change asks the Record activity to note a workflow's state in the catalog.
 type Change struct {
 	State State
 	// Cause is used unless the catalog has a fuller one.
-	Cause string
+	Cause    string
+	Failures int
 }
 
 // control is a workflow's side of the status query and the pause and resume signals.
@@ -46,7 +50,7 @@ func newControl(ctx workflow.Context, name string) (*control, error) {
 func (c *control) record(ctx workflow.Context, state State) {
 	c.State = state
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	if err := call(ctx, recordActivity, Change{state, c.Cause}).Get(ctx, nil); err != nil {
+	if err := call(ctx, recordActivity, Change{state, c.Cause, c.Failures}).Get(ctx, nil); err != nil {
 		workflow.GetLogger(ctx).Warn("record the run's state", "error", err)
 	}
 }
@@ -58,13 +62,13 @@ func (c *control) stop(ctx workflow.Context) error {
 }
 
 // call starts a short activity, which Temporal retries through a brief outage.
-func call(ctx workflow.Context, activity string, argument any) workflow.Future {
+func call(ctx workflow.Context, activity string, arguments ...any) workflow.Future {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: 30 * time.Second,
 		WaitForCancellation: true,
-		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 7},
+		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: CallAttempts},
 	})
-	return workflow.ExecuteActivity(ctx, activity, argument)
+	return workflow.ExecuteActivity(ctx, activity, arguments...)
 }
 
 // reason returns the activity's own error, without Temporal's wrapping.

@@ -96,8 +96,8 @@ func (j *jobRun) finish(ctx workflow.Context) (Result, error) {
 	}
 	j.State = Failed
 	j.Cause = fmt.Sprintf("job %s failed in task %s; see `sluice status %[1]s`", j.Name, strings.Join(failed, ", "))
-	mailErr := call(ctx, failJobActivity, j.Name).Get(ctx, nil)
-	return Result{}, temporal.NewNonRetryableApplicationError(j.Cause, "TaskFailed", reason(mailErr))
+	err := call(ctx, failJobActivity).Get(ctx, nil)
+	return Result{}, temporal.NewNonRetryableApplicationError(j.Cause, "TaskFailed", reason(err))
 }
 
 // runTask returns the task's last change.

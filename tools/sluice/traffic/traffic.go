@@ -32,6 +32,3 @@ func stream(seed uint64, part int64) *rand.Rand { return rand.New(rand.NewPCG(se
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 func hundredths(x float64) float64 { return math.Round(x*100) / 100 }
-
-// Message is one Kafka message.
-type Message struct{ Key, Value []byte }
