@@ -35,10 +35,18 @@ type View struct {
 	// SQL is DuckDB's, and names datasets by their three parts.
 	SQL     string         `json:"sql"`
 	Columns schema.Columns `json:"columns"`
-	// Deployment is the pipeline's version that made the view.
-	Deployment int64 `json:"deployment"`
+	// Basis changes with anything that the view was made from.
+	Basis string `json:"basis"`
 	// Row holds the values of the FOR EACH row that made it, if one did.
-	Row string `json:"row,omitempty"`
+	Row map[string]string `json:"row,omitempty"`
+	// Refused is a later row that was not allowed to change the view.
+	Refused *RefusedRow `json:"refused,omitempty"`
+}
+
+// RefusedRow waits for the pipeline's owner to accept it by deploying again.
+type RefusedRow struct {
+	Row        map[string]string `json:"row"`
+	Deployment int64             `json:"deployment"`
 }
 
 // Derivation says that a dataset is computed from an input: a dataset's full

@@ -87,15 +87,16 @@ type Watched struct {
 }
 
 // Renew keeps the lease alive, and looks at the pipeline's definition and at
-// other pipelines' datasets on the way. Only one goroutine may call it.
-func (l *Lease) Renew(ctx context.Context, datasets []string) (Watched, error) {
+// other pipelines' datasets, given by name or id, on the way. Only one goroutine
+// may call it.
+func (l *Lease) Renew(ctx context.Context, names []string, ids []int64) (Watched, error) {
 	var watched Watched
 	err := l.session.QueryRow(ctx, `
 		SELECT p.version, (
 			SELECT coalesce(string_agg(concat_ws(':', t.id, t.version, t.loaded, t.partial, md5(d.view::text)), ' ' ORDER BY o.id), '')
 			FROM objects o JOIN datasets d USING (id) LEFT JOIN tables t ON t.id = d.table_id
-			WHERE o.class = 'dataset' AND o.name = ANY($2))
-		FROM pipelines p WHERE id = $1`, l.PipelineID, datasets).Scan(&watched.Deployment, &watched.Inputs)
+			WHERE o.class = 'dataset' AND o.name = ANY($2) OR o.id = ANY($3))
+		FROM pipelines p WHERE id = $1`, l.PipelineID, names, ids).Scan(&watched.Deployment, &watched.Inputs)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return Watched{}, fault.Userf("the pipeline was dropped")
 	}
