@@ -4,7 +4,7 @@
 #   input.privilege  one that can be granted, or BROWSE, OWN or ADMINISTER
 #   input.object     {type, name}
 #   input.chain      the object and those above it, as far as they exist, nearest
-#                    first: [{type, name, owner, grants: [{principal, privilege}]}]
+#                    first: [{type, name, owner, internal, grants: [{principal, privilege}]}]
 #   input.reserved   true for a path that overlaps Sluice's own files
 package sluice.access
 
@@ -36,7 +36,14 @@ grants := [sprintf("%s on %s is granted to %s", [grant.privilege, label(link), g
 	some grant in link.grants
 	grant.principal in identities
 	gives(grant.privilege)
+	not out_of_reach(grant.privilege)
 ]
+
+# A pipeline's private tables and sinks are not there for readers.
+out_of_reach(granted) if {
+	input.chain[0].internal
+	granted != "MANAGE"
+}
 
 gives(granted) if granted == input.privilege
 

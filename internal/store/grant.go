@@ -16,6 +16,8 @@ type Protection struct {
 	Ref
 	Owner  string  `json:"owner"`
 	Grants []Grant `json:"grants"`
+	// Internal is true of a private dataset or a sink.
+	Internal bool `json:"internal"`
 }
 
 // Protections looks many objects up at once, leaving out those that do not exist.
@@ -27,12 +29,18 @@ func (q Queries) Protections(ctx context.Context, refs []Ref) ([]Protection, err
 	protections, err := all[Protection](ctx, q, `
 		SELECT o.class, o.name, (SELECT name FROM principals WHERE id = o.owner_id), (
 			SELECT coalesce(json_agg(json_build_object('principal', p.name, 'privilege', privilege) ORDER BY p.name, privilege), '[]')
-			FROM grants JOIN principals p ON p.id = principal_id WHERE object_id = o.id)
+			FROM grants JOIN principals p ON p.id = principal_id WHERE object_id = o.id),
+			EXISTS (SELECT FROM datasets WHERE id = o.id AND (private OR kind = 'sink'))
 		FROM objects o WHERE (o.class, o.name) IN (SELECT * FROM unnest($1::text[], $2::text[]))`, classes, names)
 	if err != nil {
 		return nil, fmt.Errorf("read grants: %w", err)
 	}
 	return protections, nil
+}
+
+// GrantedObjects lists the objects on which anything is granted.
+func (q Queries) GrantedObjects(ctx context.Context) ([]Ref, error) {
+	return all[Ref](ctx, q, `SELECT class, name FROM objects WHERE id IN (SELECT object_id FROM grants) ORDER BY class, name`)
 }
 
 // Grant gives privileges on an object.

@@ -1,0 +1,116 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"sluice/internal/access"
+	"sluice/internal/fault"
+	"sluice/internal/lake"
+	"sluice/internal/schema"
+	"sluice/internal/store"
+)
+
+// ErrNotLoaded is wrapped by the error for a dataset that has no columns yet.
+var ErrNotLoaded = fault.As(fault.User, errors.New("has no columns yet: run its pipeline first"))
+
+// current binds a dataset's rows as they are now, with its policies.
+func (b *binder) current(ctx context.Context, dataset store.Dataset) (relation, error) {
+	if bound, met := b.datasets[dataset.ID]; bound != nil {
+		return *bound, nil
+	} else if met {
+		return relation{}, fault.Userf("%s reads itself", dataset.Name)
+	}
+	b.datasets[dataset.ID] = nil
+	var rows relation
+	var err error
+	if dataset.Kind == store.PlainView {
+		rows, err = b.storedView(ctx, dataset)
+	} else {
+		rows, err = b.generation(ctx, dataset)
+	}
+	if err != nil {
+		return relation{}, err
+	}
+	rows, err = b.applyPolicies(ctx, dataset, rows)
+	b.datasets[dataset.ID] = &rows
+	return rows, err
+}
+
+func (b *binder) generation(ctx context.Context, dataset store.Dataset) (relation, error) {
+	table, err := b.reader.Catalog.Table(ctx, dataset.TableID)
+	if err != nil {
+		return relation{}, err
+	}
+	if len(table.Columns.Visible()) == 0 {
+		return relation{}, fmt.Errorf("%s %w", dataset.Name, ErrNotLoaded)
+	}
+	return b.scan(ctx, table, table.Columns.Visible())
+}
+
+// scan lists a table's files now, and leaves fetching them for later.
+func (b *binder) scan(ctx context.Context, table store.Table, columns schema.Columns) (relation, error) {
+	files, err := b.reader.Catalog.Files(ctx, table.ID, 0, table.Version)
+	if err != nil {
+		return relation{}, err
+	}
+	b.Tables = append(b.Tables, table)
+	index := len(b.Views)
+	b.fetches = append(b.fetches, func(ctx context.Context) error {
+		scan, err := b.lake.Scan(ctx, columns, files, lake.ScanOptions{Through: table.Version})
+		if err == nil {
+			b.Views[index].SQL = b.hold(scan)
+		}
+		return err
+	})
+	return b.add(View{}, columns), nil
+}
+
+// hold keeps a scan's files until the plan is released, and returns its SQL.
+func (b *binder) hold(scan lake.Scan) string {
+	b.Paths, b.releases = append(b.Paths, scan.Paths...), append(b.releases, scan.Release)
+	return scan.SQL
+}
+
+func (b *binder) storedView(ctx context.Context, dataset store.Dataset) (relation, error) {
+	if dataset.View == nil {
+		return relation{}, fmt.Errorf("%s %w", dataset.Name, ErrNotLoaded)
+	}
+	columns := dataset.View.Columns.Visible()
+	view, err := b.stored(ctx, dataset, "view "+dataset.Name, dataset.View.SQL, dataset.OwnerID, scope{pipelineID: dataset.PipelineID})
+	if err != nil {
+		return relation{}, err
+	}
+	view.SQL = "SELECT " + columns.Join(func(c schema.Column) string { return cast(c.Quoted(), c.Type.DuckDB(), c.Quoted()) }) +
+		" FROM (" + view.SQL + ")"
+	return b.add(view, columns), nil
+}
+
+// stored binds SQL that is kept with a dataset, with its author's rights.
+func (b *binder) stored(ctx context.Context, dataset store.Dataset, subject, sql string, authorID int64, s scope) (View, error) {
+	subject, err := b.forOwner(ctx, dataset, subject)
+	if err != nil {
+		return View{}, err
+	}
+	if s.judge, err = b.reader.As(ctx, authorID); err != nil {
+		return View{}, err
+	}
+	sql, err = b.bindText(ctx, sql, s)
+	if errors.Is(err, ErrNotLoaded) {
+		return View{}, fmt.Errorf("%s reads a table that %w", dataset.Name, ErrNotLoaded)
+	}
+	return View{SQL: sql, Secure: true, Subject: subject}, broken(subject, err)
+}
+
+// forOwner returns text if the reader owns the dataset, and otherwise "".
+func (b *binder) forOwner(ctx context.Context, dataset store.Dataset, text string) (string, error) {
+	if owns, err := b.reader.Decide(ctx, access.Own, dataset.Ref()); !owns.Allowed {
+		return "", err
+	}
+	return text, nil
+}
+
+func cast(expression, duckType, quotedName string) string {
+	return "CAST(" + expression + " AS " + duckType + ") AS " + quotedName
+}

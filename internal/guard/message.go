@@ -1,0 +1,31 @@
+package guard
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/duckdb/duckdb-go/v2"
+
+	"sluice/internal/fault"
+)
+
+// Message is an error's text without DuckDB's excerpt of the SQL, which is ours
+// and not what the user wrote.
+func Message(err error) string {
+	message, _, _ := strings.Cut(err.Error(), "\n\nLINE ")
+	return strings.TrimSpace(message)
+}
+
+var errorKind = regexp.MustCompile(`^[A-Za-z ]{1,30} Error`)
+
+// Withhold keeps only the kind of an error that DuckDB raised while running a
+// plan that Hides, since the rest may quote a hidden value or file.
+func Withhold(err error) error {
+	failure, ok := errors.AsType[*duckdb.Error](err)
+	if !ok {
+		return err
+	}
+	return fault.Userf("%s: the details are withheld, because the query reads through a view, row filter or mask "+
+		"that hides data; TRY_CAST or TRY(...) gives NULL for a value that fails", errorKind.FindString(failure.Msg))
+}

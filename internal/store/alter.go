@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"sluice/internal/fault"
+)
+
+// Datasets lists all datasets by name.
+func (q Queries) Datasets(ctx context.Context) ([]Dataset, error) {
+	return all[Dataset](ctx, q, selectDatasets+`ORDER BY o.name`)
+}
+
+// SetComment replaces an object's comment.
+func (q Queries) SetComment(ctx context.Context, id int64, comment string) error {
+	_, err := q.db.Exec(ctx, `UPDATE objects SET comment = $2 WHERE id = $1`, id, storable(comment))
+	return err
+}
+
+// SetOwner hands an object over. A pipeline takes with it those of its datasets
+// that had the same owner.
+func (q Queries) SetOwner(ctx context.Context, object Object, ownerID int64) error {
+	_, err := q.db.Exec(ctx, `
+		UPDATE objects SET owner_id = $2
+		WHERE id = $1 OR owner_id = $3 AND id IN (SELECT id FROM datasets WHERE pipeline_id = $1)`, object.ID, ownerID, object.OwnerID)
+	return err
+}
+
+// Drop removes an object with its grants. A dataset's files are left to vacuum,
+// and a pipeline's datasets stay. Call it in a transaction.
+func (q Queries) Drop(ctx context.Context, object Object) error {
+	if err := q.excludeRuns(ctx, object); err != nil {
+		return err
+	}
+	if object.Class == DatasetClass {
+		if err := q.discardOtherGenerations(ctx, Table{DatasetID: object.ID}); err != nil {
+			return err
+		}
+		// Fences out a step that began before the drop.
+		_, err := q.db.Exec(ctx, `
+			UPDATE pipelines SET version = version + 1 WHERE id = (SELECT pipeline_id FROM datasets WHERE id = $1)`, object.ID)
+		if err != nil {
+			return fmt.Errorf("drop %s: %w", object.Ref(), err)
+		}
+	}
+	_, err := q.db.Exec(ctx, `DELETE FROM objects WHERE id = $1`, object.ID)
+	switch {
+	case violatesReference(err) && object.Class == FunctionClass:
+		return fault.Userf("%s is a row filter or mask: remove that with ALTER TABLE first", object.Ref())
+	case violatesReference(err):
+		return fault.Userf("%s is not empty: drop what it holds first", object.Ref())
+	}
+	return err
+}
+
+// excludeRuns refuses a pipeline that is running, or a dataset of one, and keeps
+// it from starting until the transaction ends.
+func (q Queries) excludeRuns(ctx context.Context, object Object) error {
+	running, err := all[struct{ Name string }](ctx, q, `
+		WITH affected AS MATERIALIZED (
+			SELECT id FROM pipelines WHERE id IN ($2, (SELECT pipeline_id FROM datasets WHERE id = $2)))
+		SELECT (SELECT name FROM objects WHERE id = a.id) FROM affected a WHERE NOT pg_try_advisory_xact_lock($1, a.id::int)`,
+		leaseLockSpace, object.ID)
+	if err == nil && len(running) > 0 {
+		err = fault.Userf("cannot drop %s while pipeline %s runs: stop it with `sluice stop %[2]s`", object.Ref(), running[0].Name)
+	}
+	return err
+}

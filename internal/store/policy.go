@@ -1,0 +1,98 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"maps"
+)
+
+// Function is a SQL function, for use as a row filter or mask.
+type Function struct {
+	Parameters []Parameter `json:"parameters"`
+	// Returns is a DuckDB type, and Body a DuckDB expression.
+	Returns string `json:"returns"`
+	Body    string `json:"body"`
+}
+
+// Parameter is a function's parameter, with its DuckDB type.
+type Parameter struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+// PutFunction defines or redefines the function that an object stands for.
+func (q Queries) PutFunction(ctx context.Context, id int64, function Function) error {
+	_, err := q.db.Exec(ctx, `INSERT INTO functions VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET definition = $2`, id, function)
+	return err
+}
+
+// Function looks a function's definition up by its object's id.
+func (q Queries) Function(ctx context.Context, id int64) (Function, error) {
+	row, err := one[struct{ Definition Function }](ctx, q, `SELECT definition FROM functions WHERE id = $1`, id)
+	return row.Definition, err
+}
+
+// Policy is a dataset's row filter or one column's mask.
+type Policy struct {
+	// Column is in lower case, and empty for the row filter.
+	Column string
+	// Expression, over the dataset's columns, is set if a deploy declared the policy.
+	Expression string
+	// Otherwise Function is applied to the columns named in Arguments.
+	Function     *Function
+	FunctionName string
+	Arguments    []string
+	// AuthorID owns the function or the dataset. The policy reads with their rights.
+	AuthorID int64
+}
+
+// Policies lists a dataset's row filter, and then its masks.
+func (q Queries) Policies(ctx context.Context, dataset Dataset) ([]Policy, error) {
+	policies, err := all[Policy](ctx, q, `
+		SELECT column_name, coalesce(expression, ''), f.definition, coalesce(o.name, ''), arguments, coalesce(o.owner_id, $2)
+		FROM policies LEFT JOIN functions f ON f.id = function_id LEFT JOIN objects o ON o.id = function_id
+		WHERE dataset_id = $1 ORDER BY column_name`, dataset.ID, dataset.OwnerID)
+	if err != nil {
+		return nil, fmt.Errorf("read the row filter and masks of %s: %w", dataset.Name, err)
+	}
+	return policies, nil
+}
+
+// DeclarePolicies replaces the row filter and masks that a dataset's pipeline
+// declared. Each is a DuckDB expression over the dataset's columns, and may call
+// current_user() and is_account_group_member(). An empty filter is none. Those
+// set with ALTER TABLE stay, unless one is declared in their place. Call it in
+// the transaction that deploys.
+func (q Queries) DeclarePolicies(ctx context.Context, datasetID int64, filter string, masks map[string]string) error {
+	expressions := map[string]string{}
+	maps.Copy(expressions, masks)
+	if filter != "" {
+		expressions[""] = filter
+	}
+	if _, err := q.db.Exec(ctx, `DELETE FROM policies WHERE dataset_id = $1 AND expression IS NOT NULL`, datasetID); err != nil {
+		return fmt.Errorf("declare policies: %w", err)
+	}
+	_, err := q.db.Exec(ctx, `
+		INSERT INTO policies (dataset_id, column_name, expression) SELECT $1, lower(key), value FROM jsonb_each_text($2)
+		ON CONFLICT (dataset_id, column_name) DO UPDATE SET expression = excluded.expression, function_id = NULL, arguments = '{}'`,
+		datasetID, expressions)
+	if err != nil {
+		return fmt.Errorf("declare policies: %w", err)
+	}
+	return nil
+}
+
+// SetPolicy makes a function a column's mask or, for no column, the row filter.
+func (q Queries) SetPolicy(ctx context.Context, datasetID int64, column string, functionID int64, arguments []string) error {
+	_, err := q.db.Exec(ctx, `
+		INSERT INTO policies (dataset_id, column_name, function_id, arguments) VALUES ($1, lower($2), $3, coalesce($4::text[], '{}'))
+		ON CONFLICT (dataset_id, column_name) DO UPDATE SET function_id = $3, arguments = excluded.arguments`,
+		datasetID, column, functionID, arguments)
+	return err
+}
+
+// DropPolicy removes a column's mask or, for no column, the row filter.
+func (q Queries) DropPolicy(ctx context.Context, datasetID int64, column string) error {
+	_, err := q.db.Exec(ctx, `DELETE FROM policies WHERE dataset_id = $1 AND column_name = lower($2)`, datasetID, column)
+	return err
+}
