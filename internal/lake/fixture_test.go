@@ -77,6 +77,12 @@ func (f *fixture) check(err error) {
 	}
 }
 
+func (f *fixture) exec(statement string, args ...any) {
+	f.t.Helper()
+	_, err := f.catalog.Exec(f.t.Context(), statement, args...)
+	f.check(err)
+}
+
 func (f *fixture) columns(ddl string) schema.Columns {
 	f.t.Helper()
 	columns, err := schema.ParseColumns(ddl)

@@ -22,7 +22,7 @@ const (
 	FileColumn    = schema.InternalPrefix + "file"
 )
 
-const parallelFetches = 8
+const parallelRequests = 8
 
 // ScanOptions narrow a scan to some versions' rows, or add columns at its end.
 type ScanOptions struct {
@@ -95,7 +95,7 @@ func (l *Lake) fetch(ctx context.Context, files []store.File) (Scan, error) {
 	paths := make([]string, len(files))
 	var pinned []*cacheEntry
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelFetches)
+	group.SetLimit(parallelRequests)
 	for i, file := range files {
 		if path, inPlace := l.warehouse.LocalPath(file.Path); inPlace && file.Inline == nil {
 			paths[i] = path

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 
 	"sluice/internal/deltalog"
@@ -21,6 +22,13 @@ const (
 	appendedFileBytes  = 64 << 20
 	rewrittenFileBytes = 8 << 20
 )
+
+// dataFileName matches the names that newPath gives.
+var dataFileName = regexp.MustCompile(`^part-[a-z2-7]{26,}\.parquet$`)
+
+func newPath(table store.Table) string {
+	return table.Location + "/part-" + strings.ToLower(rand.Text()) + ".parquet"
+}
 
 // targetBytes is the size that splitting and compaction aim for.
 func targetBytes(table store.Table) int64 {
@@ -55,7 +63,7 @@ func (l *Lake) Write(ctx context.Context, db duck.Session, table store.Table, qu
 // encode writes a query's rows, if it has any, to a new file in the cache's
 // folder. The cache does not know of it yet.
 func (l *Lake) encode(ctx context.Context, db duck.Session, table store.Table, query string) (store.File, error) {
-	file := store.File{Path: table.Location + "/part-" + strings.ToLower(rand.Text()) + ".parquet", Width: len(table.Columns)}
+	file := store.File{Path: newPath(table), Width: len(table.Columns)}
 	local := l.cache.path(file.Path)
 	// The driver cannot read all that COPY returns, hence the outer SELECT.
 	statement := fmt.Sprintf(`WITH __sluice_copy AS (COPY (

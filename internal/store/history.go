@@ -93,10 +93,14 @@ func (q Queries) TableAsOfTime(ctx context.Context, dataset Dataset, at time.Tim
 // versions in (after, through]. It fails if their changes cannot be told.
 func (q Queries) ChangeVersions(ctx context.Context, table Table, after, through int64) ([]TableVersion, error) {
 	var first, oldest int64
-	err := q.db.QueryRow(ctx, `SELECT first_version, oldest_version FROM tables WHERE id = $1`, table.ID).Scan(&first, &oldest)
+	var discarded bool
+	err := q.db.QueryRow(ctx, `SELECT first_version, oldest_version, discarded_at IS NOT NULL FROM tables WHERE id = $1`,
+		table.ID).Scan(&first, &oldest, &discarded)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("look up table %d: %w", table.ID, err)
+	case discarded:
+		return nil, fault.Userf("the table has been fully refreshed or dropped, and its earlier changes are gone")
 	case after < first && first != neverCurrent:
 		return nil, fault.Userf("the table was fully refreshed at version %d, so its changes start at version %d", first, first+1)
 	case after < oldest:
@@ -149,7 +153,7 @@ func (q Queries) ChangeFiles(ctx context.Context, tableID, after, through int64)
 	files, err := all[File](ctx, q, `
 		WITH f AS MATERIALIZED (
 			SELECT f.* FROM tables t JOIN files f ON f.table_id = t.id
-			WHERE t.parent_id = $1 AND t.role = $4 AND (f.removed_at IS NULL OR t.discarded_at IS NOT NULL) AND NOT f.merged)
+			WHERE t.parent_id = $1 AND t.role = $4 AND f.removed_at IS NULL)
 		SELECT `+fileColumns+` FROM f
 		WHERE `+commitVersionBound("maxValues")+` > $2 AND `+commitVersionBound("minValues")+` <= $3
 		ORDER BY first_version, id`, tableID, after, through, ChangesRole)

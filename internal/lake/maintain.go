@@ -1,0 +1,146 @@
+package lake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"sluice/internal/duck"
+	"sluice/internal/store"
+)
+
+const (
+	// Tables that are not published keep their inline files up to these bounds.
+	mostInlineFiles = 32
+	mostInlineBytes = 1 << 20
+
+	// leastInputs is the fewest files worth compacting.
+	leastInputs = 8
+	// leastGrowth is how many times its largest input a compaction must take in,
+	// so a row is rewritten at most log3 of the target size times.
+	leastGrowth = 3
+	// candidateFiles and compactionsPerCall bound the work of one call.
+	candidateFiles     = 1000
+	compactionsPerCall = 4
+)
+
+// Maintain keeps the files of a dataset and its hidden tables few, and deletes
+// what is past retention. Call it after publications; mostly it finds nothing to
+// do. It changes no version, and returns store.ErrConflict as Publish does.
+func (l *Lake) Maintain(ctx context.Context, db duck.Session, dataset store.Dataset) error {
+	if dataset.TableID == 0 {
+		return nil
+	}
+	// A table that cannot be merged must not keep vacuum from running.
+	if err := errors.Join(l.mergeTables(ctx, db, dataset), l.doChores(ctx, dataset)); err != nil {
+		return fmt.Errorf("maintain %s: %w", dataset.Name, err)
+	}
+	return nil
+}
+
+func (l *Lake) mergeTables(ctx context.Context, db duck.Session, dataset store.Dataset) error {
+	tables, err := l.store.Census(ctx, dataset.ID)
+	for _, table := range tables {
+		if !table.Current && (table.Inline >= mostInlineFiles || table.InlineSize >= mostInlineBytes) {
+			err = errors.Join(err, l.flushUnpublished(ctx, db, table.ID))
+		}
+		if table.Stored >= leastInputs {
+			err = errors.Join(err, l.compact(ctx, db, table))
+		}
+	}
+	return err
+}
+
+func (l *Lake) flushUnpublished(ctx context.Context, db duck.Session, tableID int64) error {
+	table, files, err := l.listWithTable(ctx, tableID, func(q store.Queries) ([]store.LiveFile, error) {
+		return q.UnpublishedFiles(ctx, tableID)
+	})
+	if err != nil {
+		return err
+	}
+	merges, _, err := l.flush(ctx, db, table, files)
+	if err != nil {
+		return err
+	}
+	return l.store.MergeFiles(ctx, tableID, merges...)
+}
+
+// listWithTable reads files and their table at one instant, so that no file has
+// a column that the table lacks and a merge would lose.
+func (l *Lake) listWithTable(ctx context.Context, tableID int64, list func(store.Queries) ([]store.LiveFile, error)) (table store.Table, files []store.LiveFile, err error) {
+	err = l.store.Snapshot(ctx, func(q store.Queries) (err error) {
+		if table, err = q.Table(ctx, tableID); err == nil {
+			files, err = list(q)
+		}
+		return err
+	})
+	return table, files, err
+}
+
+func (l *Lake) compact(ctx context.Context, db duck.Session, census store.FileCensus) error {
+	for range compactionsPerCall {
+		table, files, err := l.listWithTable(ctx, census.ID, func(q store.Queries) ([]store.LiveFile, error) {
+			return q.NewestFiles(ctx, census.ID, candidateFiles)
+		})
+		inputs := pickCompaction(table, files, census.Current)
+		if err != nil || inputs == nil {
+			return err
+		}
+		merge, err := l.merge(ctx, db, table, inputs)
+		if err != nil {
+			return err
+		}
+		if census.Current {
+			err = l.publishCompaction(ctx, db, table, merge)
+		} else {
+			err = l.store.MergeFiles(ctx, table.ID, merge)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Lake) publishCompaction(ctx context.Context, db duck.Session, table store.Table, merge store.Merge) error {
+	state, err := l.settled(ctx, db, table.DatasetID)
+	if err != nil {
+		return err
+	}
+	publication := store.Publication{Log: state.Log, Merges: []store.Merge{merge}, Added: []store.LiveFile{merge.Output}}
+	for _, input := range merge.Inputs {
+		publication.Removed = append(publication.Removed, input.Path)
+	}
+	return l.commitToLog(ctx, db, state, publication, compactionOperation)
+}
+
+// pickCompaction returns the oldest stretch of neighbours that is worth merging,
+// or nil. It takes only warehouse files that are published, or only others.
+func pickCompaction(table store.Table, files []store.LiveFile, published bool) []store.LiveFile {
+	for _, run := range runs(files, func(a, b store.LiveFile) bool { return mergeable(table, a, b) }) {
+		if run[0].IsInline || run[0].Published != published {
+			continue
+		}
+		for ; len(run) >= leastInputs; run = run[1:] {
+			if count := worthMerging(run[:min(len(run), mostInputs)], targetBytes(table)); count > 0 {
+				return run[:count]
+			}
+		}
+	}
+	return nil
+}
+
+// worthMerging is the greatest number of leading files that are, or 0.
+func worthMerging(files []store.LiveFile, target int64) (count int) {
+	var total, largest int64
+	for i, file := range files {
+		total, largest = total+file.Bytes, max(largest, file.Bytes)
+		if total > target {
+			break
+		}
+		if i+1 >= leastInputs && total >= leastGrowth*largest {
+			count = i + 1
+		}
+	}
+	return count
+}
