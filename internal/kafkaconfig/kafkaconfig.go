@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"net"
 	"slices"
 	"strings"
 
@@ -72,6 +73,21 @@ func Check(options option.Checked) error {
 		delete(values, protocol)
 	}
 	return checkCombination(values)
+}
+
+// Addresses lists as host:port the brokers that the options spell out, reading
+// them as librdkafka does. It leaves out those that come from a secret.
+func Addresses(options option.Checked) (addresses []string) {
+	for broker := range strings.FieldsFuncSeq(options.Values[Servers], func(r rune) bool { return r == ',' || r == ' ' }) {
+		if _, address, hasProtocol := strings.Cut(broker, "://"); hasProtocol {
+			broker, _, _ = strings.Cut(address, "/")
+		}
+		if _, _, err := net.SplitHostPort(broker); err != nil {
+			broker = net.JoinHostPort(strings.Trim(broker, "[]"), "9092")
+		}
+		addresses = append(addresses, strings.ToLower(broker))
+	}
+	return addresses
 }
 
 func checkCombination(values option.Values) error {

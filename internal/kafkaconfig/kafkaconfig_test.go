@@ -63,6 +63,13 @@ func TestCheck_CountsSecretsAsGiven(t *testing.T) {
 	}
 }
 
+func TestAddresses(t *testing.T) {
+	got := Addresses(option.Checked{Values: option.Values{Servers: "A.example:1, b.example SSL://c.example:2/x,[::1],[::1]:3"}})
+	if want := "a.example:1 b.example:9092 c.example:2 [::1]:9092 [::1]:3"; strings.Join(got, " ") != want {
+		t.Errorf("got %q, want %s", got, want)
+	}
+}
+
 func TestLibrdkafka_HasTheFeaturesThatTheDocsPromise(t *testing.T) {
 	// Setting builtin.features fails if one of them is missing.
 	producer, err := kafka.NewProducer(&kafka.ConfigMap{"builtin.features": "ssl,sasl_plain,sasl_scram,gzip,snappy,lz4,zstd", "log_level": 0})

@@ -87,7 +87,7 @@ func TestTemporal_KeepsWorkflowsAndServesItsUI(t *testing.T) {
 	server.Stop()
 
 	_, temporal = start()
-	_, err = temporal.DescribeWorkflowExecution(t.Context(), "kept", "")
+	_, err = temporal.DescribeWorkflow(t.Context(), "kept", "")
 	must(t, err)
 }
 

@@ -39,6 +39,12 @@ var EventHubsKind = source.Kind{
 		}
 		return checkRange(options, streaming)
 	},
+	Addresses: func(options option.Checked) []string {
+		if _, address := parseConnection(options.Values[optConnection]); address != "" {
+			return []string{address}
+		}
+		return nil
+	},
 	Describe: describe,
 	OpenStream: func(ctx context.Context, env source.Env, options option.Values, from source.Start) (source.Stream, error) {
 		options, err := asKafkaOptions(options)
@@ -60,18 +66,13 @@ var EventHubsKind = source.Kind{
 // not repeat the connection string, which holds a key.
 func asKafkaOptions(hub option.Values) (option.Values, error) {
 	connection := strings.TrimSpace(hub[optConnection])
-	fields := map[string]string{}
-	for field := range strings.SplitSeq(connection, ";") {
-		key, value, _ := strings.Cut(field, "=")
-		fields[strings.ToLower(strings.TrimSpace(key))] = strings.TrimSpace(value)
-	}
-	endpoint, err := url.Parse(fields["endpoint"])
+	fields, address := parseConnection(connection)
 	entity := fields["entitypath"]
 	name := cmp.Or(hub[optHub], entity)
 	switch {
 	case fields["sharedaccesssignature"] != "":
 		return nil, fault.Userf("option %s has a SharedAccessSignature, which Event Hubs' Kafka endpoint refuses: use a policy's connection string", optConnection)
-	case err != nil || endpoint.Hostname() == "" || fields["sharedaccesskeyname"] == "" || fields["sharedaccesskey"] == "":
+	case address == "" || fields["sharedaccesskeyname"] == "" || fields["sharedaccesskey"] == "":
 		return nil, fault.Userf("option %s must look like Endpoint=sb://NAMESPACE.servicebus.windows.net/;SharedAccessKeyName=...;SharedAccessKey=KEY", optConnection)
 	case name == "":
 		return nil, fault.Userf("give the option %s, as the connection string has no EntityPath", optHub)
@@ -80,7 +81,22 @@ func asKafkaOptions(hub option.Values) (option.Values, error) {
 	}
 	options := maps.Clone(hub)
 	options[optSubscribe] = name
-	options[kafkaconfig.Servers] = net.JoinHostPort(endpoint.Hostname(), cmp.Or(endpoint.Port(), eventHubsPort))
+	options[kafkaconfig.Servers] = address
 	options[kafkaconfig.Username], options[kafkaconfig.Password] = "$ConnectionString", connection
 	return options, nil
+}
+
+// parseConnection returns a connection string's fields, under lower-case names,
+// and the host:port of its Kafka endpoint, or "" if it names none.
+func parseConnection(connection string) (fields map[string]string, address string) {
+	fields = map[string]string{}
+	for field := range strings.SplitSeq(connection, ";") {
+		key, value, _ := strings.Cut(field, "=")
+		fields[strings.ToLower(strings.TrimSpace(key))] = strings.TrimSpace(value)
+	}
+	// A comma would make a list of brokers out of one address.
+	if endpoint, err := url.Parse(fields["endpoint"]); err == nil && endpoint.Hostname() != "" && !strings.Contains(endpoint.Host, ",") {
+		address = net.JoinHostPort(strings.ToLower(endpoint.Hostname()), cmp.Or(endpoint.Port(), eventHubsPort))
+	}
+	return fields, address
 }

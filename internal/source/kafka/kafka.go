@@ -56,6 +56,7 @@ var Kind = source.Kind{
 	Name:       "read_kafka",
 	Options:    slices.Concat(topicOptions, readOptions, kafkaconfig.Options),
 	Check:      check,
+	Addresses:  kafkaconfig.Addresses,
 	Describe:   describe,
 	OpenStream: openStream,
 	OpenBatch:  openBatch,

@@ -82,6 +82,16 @@ func TestEventHubs_SignsInWithTheConnectionString(t *testing.T) {
 	h.expect(stream, "event")
 }
 
+func TestEventHubs_NamesItsAddressUnlessItIsSecret(t *testing.T) {
+	written := option.Checked{Values: option.Values{optConnection: "Endpoint=sb://Shop.example.invalid/;SharedAccessKey=k"}}
+	if got := EventHubsKind.Addresses(written); !slices.Equal(got, []string{"shop.example.invalid:9093"}) {
+		t.Errorf("got %q", got)
+	}
+	if got := EventHubsKind.Addresses(option.Checked{Secrets: map[string]option.SecretRef{optConnection: {}}}); got != nil {
+		t.Errorf("got %q", got)
+	}
+}
+
 func startFake(t *testing.T, options ...kfake.Opt) (*kfake.Cluster, *harness) {
 	cluster, err := kfake.NewCluster(append(options, kfake.NumBrokers(1))...)
 	if err != nil {
