@@ -118,16 +118,24 @@ func (q *queue) take(limit int) []slot {
 	return taken
 }
 
+// fate is why rows are set aside, and what is to become of them.
+type fate struct {
+	state    store.DeliveryState
+	cause    string
+	attempts int
+	delay    time.Duration
+}
+
 // setAside copies rows of one entry into a new one.
-func (q *queue) setAside(slots []slot, state store.DeliveryState, cause string, delay time.Duration) {
+func (q *queue) setAside(slots []slot, f fate) {
 	from, rows := slots[0].entry, rowsOf(slots)
 	if from.discarded {
 		return
 	}
 	added := from.OutboxEntry
 	added.FirstRow, added.Payload, added.Unsent = rows[0].Number, pack(rows), len(rows)
-	added.State, added.Cause, added.Attempts = state, cause, from.Attempts+1
-	q.added = append(q.added, store.SetAside{OutboxEntry: added, Delay: delay})
+	added.State, added.Cause, added.Attempts = f.state, f.cause, f.attempts
+	q.added = append(q.added, store.SetAside{OutboxEntry: added, Delay: f.delay})
 }
 
 // save stores the changes, and forgets the entries that are finished or have

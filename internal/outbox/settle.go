@@ -16,12 +16,14 @@ const (
 	// bad rows do not flood the event log.
 	warnInterval = time.Minute
 	causeLength  = 1000
+	// saveAllowance covers the time until a delay starts to count in the catalog.
+	saveAllowance = 50 * time.Millisecond
 )
 
 // settle notes what became of a flight's rows.
 func (s *shift) settle(f flight) {
 	s.flying--
-	var uncertain []slot
+	var uncertain, unavailable []slot
 	var doubt, outage error
 	progress := false
 	for i, result := range f.results {
@@ -31,11 +33,10 @@ func (s *shift) settle(f flight) {
 		}
 		switch result.Outcome {
 		case sink.Unavailable:
-			row.mark(unsent)
-			outage = result.Cause
+			unavailable, outage = append(unavailable, row), result.Cause
 			continue
 		case sink.Deferred:
-			s.retryLater(row, s.describe(result.Cause))
+			s.retry(row, s.describe(result.Cause))
 		case sink.Rejected:
 			s.park(row, s.describe(result.Cause))
 		}
@@ -44,7 +45,7 @@ func (s *shift) settle(f flight) {
 	}
 	s.recordUncertain(uncertain, doubt)
 	if outage != nil {
-		s.pause(s.describe(outage))
+		s.pause(unavailable, s.describe(outage))
 	} else {
 		s.outages = 0
 	}
@@ -55,26 +56,43 @@ func (s *shift) settle(f flight) {
 	}
 }
 
-func (s *shift) retryLater(row slot, cause string) {
+func (s *shift) retry(row slot, cause string) {
 	attempts := row.entry.Attempts + 1
 	if attempts >= maxAttempts {
 		s.park(row, fmt.Sprintf("%s (after %d attempts)", cause, attempts))
 		return
 	}
-	s.queue.setAside([]slot{row}, store.DeliveryWaiting, cause, s.timing.retry.after(attempts))
+	s.postpone(row, fate{store.DeliveryWaiting, cause, attempts, s.timing.retry.after(attempts)})
 	s.warn("a delivery failed and will be tried again", cause)
 }
 
+func (s *shift) postpone(row slot, f fate) {
+	s.queue.setAside([]slot{row}, f)
+	if due := time.Now().Add(f.delay + saveAllowance); due.Before(s.nextLook) {
+		s.nextLook = due
+	}
+}
+
 func (s *shift) park(row slot, cause string) {
-	s.queue.setAside([]slot{row}, store.DeliveryParked, cause, 0)
+	s.queue.setAside([]slot{row}, fate{store.DeliveryParked, cause, row.entry.Attempts + 1, 0})
 	s.warn("a delivery is parked (see `sluice deliveries list`)", cause)
 }
 
-// pause holds the whole sink back. Its rows stay in their batches and in order.
-func (s *shift) pause(cause string) {
+// pause holds the whole sink back. An outage uses up no row's attempts.
+func (s *shift) pause(rows []slot, cause string) {
 	if now := time.Now(); !now.Before(s.pausedUntil) { // calls that fail together are one outage
 		s.outages++
 		s.pausedUntil = now.Add(s.timing.outage.after(s.outages))
+	}
+	for _, row := range rows {
+		if s.pace.Rows > 1 { // such rows stay in their batches, and in order
+			row.entry.Cause = cause
+			row.mark(unsent)
+			continue
+		}
+		// The row steps back, in case the server answers so to this one alone.
+		s.postpone(row, fate{store.DeliveryWaiting, cause, max(1, row.entry.Attempts), time.Until(s.pausedUntil)})
+		row.mark(settled)
 	}
 	s.warn("nothing can be sent now, and deliveries are waiting", cause)
 }
@@ -92,7 +110,7 @@ func (s *shift) recordUncertain(slots []slot, doubt error) {
 			end = len(slots)
 		}
 		for call := range slices.Chunk(slots[:end], s.pace.Rows) {
-			s.queue.setAside(call, store.DeliveryUncertain, cause, 0)
+			s.queue.setAside(call, fate{store.DeliveryUncertain, cause, call[0].entry.Attempts + 1, 0})
 		}
 		slots = slots[end:]
 	}

@@ -70,21 +70,24 @@ func (s *shift) work(ctx context.Context) error {
 	lasting := context.WithoutCancel(ctx)
 	sending, abort := context.WithCancel(lasting)
 	defer abort()
-	var err error
-	for done := false; !done && ctx.Err() == nil; {
-		if done, err = s.turn(lasting, sending); err != nil {
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(s.timing.grace, abort) })()
+	for ctx.Err() == nil {
+		done, err := s.turn(lasting, sending)
+		if err != nil {
+			// Nothing more can be recorded: the next dispatcher starts from what is stored.
+			abort()
+			for range s.flying {
+				<-s.landed
+			}
+			return err
+		}
+		if done {
 			break
 		}
-		if !done {
-			s.wait(ctx)
-		}
+		s.wait(ctx)
 	}
-	defer time.AfterFunc(s.timing.grace, abort).Stop()
 	for s.flying > 0 {
 		s.settle(<-s.landed)
-	}
-	if err != nil {
-		return err // the marks may or may not be stored, so these are not to be trusted
 	}
 	saving, cancel := context.WithTimeout(lasting, catalogTimeout)
 	defer cancel()

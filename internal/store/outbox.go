@@ -50,8 +50,8 @@ type OutboxEntry struct {
 
 // OutboxChange is what a dispatcher records at one time.
 type OutboxChange struct {
-	// Marked entries get their Marks and Unsent stored, or are deleted if no row
-	// is unsent.
+	// Marked entries get their Marks, Unsent and Cause stored, or are deleted if
+	// no row is unsent.
 	Marked []OutboxEntry
 	Added  []SetAside
 }
@@ -121,7 +121,8 @@ func (s *Store) ChangeOutbox(ctx context.Context, lease *Lease, change OutboxCha
 			batch.Queue(`DELETE FROM outbox WHERE id = $1`, entry.ID)
 			continue
 		}
-		batch.Queue(`UPDATE outbox SET marks = $2, unsent = $3 WHERE id = $1`, entry.ID, entry.Marks, entry.Unsent).
+		batch.Queue(`UPDATE outbox SET marks = $2, unsent = $3, cause = $4 WHERE id = $1`,
+			entry.ID, entry.Marks, entry.Unsent, storable(entry.Cause)).
 			Exec(func(tag pgconn.CommandTag) error {
 				if tag.RowsAffected() == 0 {
 					discarded = append(discarded, entry.ID)

@@ -19,6 +19,8 @@ const (
 	timeout     = time.Minute
 	dialTimeout = 10 * time.Second
 	quitTimeout = time.Second
+	// idleLimit is short of when a firewall may have dropped a session without a word.
+	idleLimit = time.Minute
 
 	serviceClosing = 421
 	// quotaExceeded is how Gmail refuses all mail until the next day.
@@ -32,9 +34,13 @@ type connection struct {
 	socket  net.Conn
 	client  *mail.Client
 	session *smtp.Client
+	usedAt  time.Time
 }
 
 func (c *connection) send(ctx context.Context, message *mail.Msg) sink.Result {
+	if time.Since(c.usedAt) > idleLimit {
+		c.drop()
+	}
 	if c.session != nil {
 		// Servers end idle or long sessions, which is no outage.
 		if result := c.submit(ctx, message); result.Outcome != sink.Unavailable {
@@ -76,6 +82,7 @@ func (c *connection) interruptOn(ctx context.Context) (stop func() bool) {
 
 func (c *connection) submit(ctx context.Context, message *mail.Msg) sink.Result {
 	defer c.interruptOn(ctx)()
+	c.usedAt = time.Now()
 	err := c.session.UpdateDeadline(timeout)
 	if err == nil {
 		err = c.client.SendWithSMTPClient(c.session, message)

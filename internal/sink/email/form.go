@@ -77,7 +77,7 @@ func (f *form) fill(row sink.Row) (*mail.Msg, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The body goes first: see columnList, which would list the others' spellings too.
+	// The body goes first, or columnList would also list names as the others spell them.
 	body, bodyErr := f.body.Render(fields)
 	to, toErr := f.to.Render(fields)
 	subject, subjectErr := f.subject.Render(fields)

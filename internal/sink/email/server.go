@@ -11,11 +11,15 @@ import (
 	"sluice/internal/sink"
 )
 
+// noStartTLS is for a local relay that offers STARTTLS with a self-signed certificate.
+const noStartTLS = "starttls=false"
+
 // server is where and how to submit mail.
 type server struct {
 	host        string
 	port        int
 	implicitTLS bool
+	plaintext   bool
 	user        *url.Userinfo
 }
 
@@ -24,7 +28,7 @@ func parseServer(text string) (server, error) {
 	malformed := fault.Userf("the mail server must be a URL such as smtp://user:password@host:587 or smtps://user:password@host:465; " +
 		"in a user or password, write a space as %%20, / as %%2F, ? as %%3F, # as %%23 and %% as %%25")
 	parsed, err := url.Parse(text)
-	if err != nil || parsed.Hostname() == "" || len(parsed.Path) > 1 || parsed.RawQuery != "" || parsed.Fragment != "" {
+	if err != nil || parsed.Hostname() == "" || len(parsed.Path) > 1 || parsed.RawQuery != "" && parsed.RawQuery != noStartTLS || parsed.Fragment != "" {
 		return server{}, malformed
 	}
 	usualPort, known := map[string]string{"smtp": "587", "smtps": "465"}[parsed.Scheme]
@@ -32,7 +36,11 @@ func parseServer(text string) (server, error) {
 	if !known || err != nil || port == 0 {
 		return server{}, malformed
 	}
-	return server{parsed.Hostname(), int(port), parsed.Scheme == "smtps", parsed.User}, nil
+	s := server{parsed.Hostname(), int(port), parsed.Scheme == "smtps", parsed.RawQuery == noStartTLS, parsed.User}
+	if s.plaintext && !sink.IsLoopback(s.host) {
+		return server{}, fault.Userf("%s is only for a mail server on loopback: mail never crosses a network unencrypted", noStartTLS)
+	}
+	return s, nil
 }
 
 func (s server) address() string { return sink.Address(s.host, strconv.Itoa(s.port)) }
@@ -51,8 +59,8 @@ func (s server) settings() []mail.Option {
 
 func (s server) startTLS() mail.TLSPolicy {
 	switch {
-	case s.implicitTLS:
-		return mail.NoTLS // the connection is encrypted from its start
+	case s.implicitTLS, s.plaintext:
+		return mail.NoTLS
 	case sink.IsLoopback(s.host):
 		return mail.TLSOpportunistic
 	default:
