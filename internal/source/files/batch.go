@@ -1,0 +1,82 @@
+package files
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"time"
+
+	"sluice/internal/option"
+	"sluice/internal/source"
+	"sluice/internal/source/files/landing"
+)
+
+// writerPatience is how long a batch waits for a file that is being written.
+// Going on without the file would make its rows vanish from the result.
+const writerPatience = 2 * time.Second
+
+type batch struct{ *reader }
+
+func openBatch(ctx context.Context, env source.Env, options option.Values) (source.Batch, error) {
+	r, err := openReader(ctx, env, options, true)
+	if err != nil {
+		return nil, err
+	}
+	return batch{r}, nil
+}
+
+func (b batch) Fingerprint(ctx context.Context) (string, error) {
+	files, err := b.area.List(ctx)
+	digest := sha256.New()
+	for _, file := range files {
+		fmt.Fprintf(digest, "%q %q %d\n", file.URL, file.Version, file.Modified.UnixNano())
+	}
+	return hex.EncodeToString(digest.Sum(nil)), err
+}
+
+// Read infers the schema anew each time, from all rows.
+func (b batch) Read(ctx context.Context) (*source.Slice, error) {
+	l, err := b.readSettled(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer l.release()
+	shape, err := b.shape()
+	if i := slices.IndexFunc(l.files, func(f *stagedFile) bool { return len(f.rejects) > 0 }); err != nil && i >= 0 {
+		first := l.files[i].rejects[0]
+		err = source.Unseen(fmt.Sprintf("%v; in %s, %s", err, first.place(l.files[i]), first.reason))
+	}
+	if err != nil {
+		return nil, err
+	}
+	slice := l.slice(l.files)
+	if slice.Rows == 0 {
+		slice.Shape, slice.Query = shape, slices.Concat(shape.Columns, shape.Hidden).EmptyQuery()
+	}
+	return slice, nil
+}
+
+func (b batch) readSettled(ctx context.Context) (*load, error) {
+	for deadline := time.Now().Add(writerPatience); ; {
+		files, err := b.area.List(ctx)
+		if err != nil {
+			return nil, err
+		}
+		b.fields, b.format = nil, b.Values["format"]
+		l, unsettled, err := b.read(ctx, files, func(*stagedFile) error { return nil })
+		if err != nil || len(unsettled) == 0 {
+			return l, err
+		}
+		l.release()
+		if time.Now().After(deadline) {
+			return nil, fmt.Errorf("read %s: %w", unsettled[0].URL, landing.ErrUnsettled)
+		}
+		if err := sleepUntil(ctx, time.Now().Add(b.area.Rest())); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (b batch) Close() error { return nil }

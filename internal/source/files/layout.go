@@ -1,0 +1,246 @@
+package files
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"sluice/internal/schema"
+	"sluice/internal/source/files/typing"
+)
+
+// csvLayout is what CSV files must share to be read in one scan.
+//
+// It is judged from a file's first lines by encoding/csv. DuckDB's sniffer is no
+// use here: given a broken line or a decimal comma it takes a data row for the
+// header, and it costs more than reading a day's file.
+type csvLayout struct {
+	separator string
+	// names has the header's cells, or as many empty ones if there is no header.
+	names []string
+	// header is whether the staged file still starts with its header.
+	header bool
+}
+
+// csvRecord is one of a file's first records, and the lines that it spans.
+type csvRecord struct {
+	cells       []string
+	first, last int64
+}
+
+const (
+	sampleLines  = 30
+	encodingHint = "the text is not valid UTF-8; set the option encoding, for example to 'windows-1252'"
+)
+
+// prepareCSV finds the file's layout, and blanks the lines that are not its rows.
+func (r *reader) prepareCSV(file *stagedFile) error {
+	sample, err := r.sample(file)
+	if err != nil {
+		return err
+	}
+	separator, records, top := r.chooseSeparator(file, sample)
+	if file.done = len(records) == 0; file.done {
+		return nil
+	}
+	header := records[top]
+	file.layout = csvLayout{separator, header.cells, r.Bool("header")}
+	skipped := header.first - 1
+	if file.layout.header {
+		file.layout.names, skipped = withoutEmptyEnd(header.cells), header.last
+		file.headerOnly = top == len(records)-1
+	} else if file.layout.names = make([]string, len(header.cells)); r.declared != nil {
+		file.layout.names = make([]string, len(r.declaredInFiles(file)))
+	}
+	if err := r.checkHeader(file, header); err != nil {
+		return err
+	}
+	if header.first == 1 && file.oldLines == 0 && r.Values["comment"] == "" {
+		return nil
+	}
+	file.layout.header = false
+	return file.blank(func(l line) bool {
+		if l.number > file.oldLines && l.number < header.first && !r.isSkipped(l) && len(bytes.Trim(l.text, separator+` "`)) > 0 {
+			file.rejectLine(l, "the line is above the header; skipRows passes over such lines")
+		}
+		return l.number <= max(skipped, file.oldLines) || r.isSkipped(l)
+	})
+}
+
+func (r *reader) isSkipped(l line) bool {
+	comment := r.Values["comment"]
+	return l.number <= r.skipRows || comment != "" && bytes.HasPrefix(l.text, []byte(comment))
+}
+
+func (r *reader) sample(file *stagedFile) (string, error) {
+	var sample strings.Builder
+	filled := 0
+	err := file.eachLine(func(l line) error {
+		if !r.isSkipped(l) && len(bytes.Trim(l.text, ",;| \t")) > 0 {
+			if l.overlong && filled == 0 {
+				return unreadablef("%s", overlongReason)
+			}
+			sample.Write(l.text)
+			filled++
+		}
+		if sample.WriteByte('\n'); filled == sampleLines || filled > 1 && sample.Len() > 1<<20 {
+			return errStop
+		}
+		return nil
+	})
+	return sample.String(), err
+}
+
+// chooseSeparator picks the one under which most records are as wide as the header.
+func (r *reader) chooseSeparator(file *stagedFile, sample string) (separator string, records []csvRecord, header int) {
+	candidates := []string{",", ";", "\t", "|"}
+	if file.workbook {
+		candidates = candidates[:1]
+	} else if r.separator != "" {
+		candidates = []string{r.separator}
+	}
+	best := -1
+	for _, candidate := range candidates {
+		if best >= 0 && !strings.Contains(sample, candidate) {
+			continue
+		}
+		parsed, top, score := r.parseSample(sample, candidate), 0, 0
+		if r.Bool("header") && r.Values["skipRows"] == "" {
+			top = findHeader(parsed)
+		}
+		for _, record := range parsed[top:] {
+			if width := len(record.cells); width > 1 && len(withoutEmptyEnd(record.cells)) <= len(parsed[top].cells) && width >= len(withoutEmptyEnd(parsed[top].cells)) {
+				score += typing.MaxFields
+			}
+		}
+		if score > 0 {
+			score += min(len(parsed[top].cells), typing.MaxFields-1) // the wider wins a tie
+		}
+		if score > best {
+			best, separator, records, header = score, candidate, parsed, top
+		}
+	}
+	return separator, records, header
+}
+
+func (r *reader) parseSample(sample, separator string) []csvRecord {
+	// encoding/csv knows one quote and short separators, so others trade places with those.
+	quote := cmp.Or(r.Values["quote"], "\x00")
+	swap := strings.NewReplacer(separator, "\x1f", "\x1f", separator, quote, `"`, `"`, quote)
+	if separator == "\x1f" || quote == `"` && len(separator) == 1 {
+		swap = strings.NewReplacer()
+	} else {
+		separator = "\x1f"
+	}
+	parser := csv.NewReader(strings.NewReader(swap.Replace(sample)))
+	parser.Comma, parser.LazyQuotes, parser.FieldsPerRecord = rune(separator[0]), true, -1
+	parser.TrimLeadingSpace = separator != "\t" && separator != " "
+	var records []csvRecord
+	for cells, err := parser.Read(); err == nil; cells, err = parser.Read() {
+		first, _ := parser.FieldPos(0)
+		last := first
+		for i, cell := range cells {
+			last += strings.Count(cell, "\n")
+			cells[i] = strings.TrimSpace(swap.Replace(cell))
+		}
+		records = append(records, csvRecord{cells, int64(first), int64(last)})
+	}
+	return records
+}
+
+// findHeader passes over titles: records that start at the left and are much
+// narrower than most, or narrower and set apart by a blank line.
+func findHeader(records []csvRecord) int {
+	counts, usual := map[int]int{}, 0
+	for _, record := range records {
+		width := len(withoutEmptyEnd(record.cells))
+		if counts[width]++; counts[width] > counts[usual] || counts[width] == counts[usual] && width > usual {
+			usual = width
+		}
+	}
+	for i := 0; i+1 < len(records); i++ {
+		width, apart := len(withoutEmptyEnd(records[i].cells)), records[i+1].first > records[i].last+1
+		if width >= usual || 2*width > usual && !apart {
+			return i
+		}
+	}
+	return max(0, len(records)-1)
+}
+
+func withoutEmptyEnd(cells []string) []string {
+	for len(cells) > 1 && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	return cells
+}
+
+func (r *reader) checkHeader(file *stagedFile, header csvRecord) error {
+	names := file.layout.names
+	text := strings.Join(header.cells, file.layout.separator)
+	switch {
+	case len(names) > typing.MaxFields:
+		return unreadablef("it has %d columns, and the limit is %d", len(names), typing.MaxFields)
+	case !file.layout.header:
+	case !utf8.ValidString(text):
+		return unreadablef("in the header, %s", encodingHint)
+	case r.declared != nil && file.oldLines == 0 && !slices.ContainsFunc(names, func(name string) bool { return looseIndex(r.declared, name) >= 0 }):
+		file.rejects = append(file.rejects, reject{
+			"the line was taken as the header, but names no column of the schema; if it is a row, set header => false", header.first, text,
+		})
+	}
+	return nil
+}
+
+// columnNames names a layout's columns as Spark does. With a schema they go by
+// position, unless the header shows that their order or number is another.
+func (r *reader) columnNames(file *stagedFile) []string {
+	cells, declared := file.layout.names, r.declaredInFiles(file)
+	inPlace := len(cells) == len(declared)
+	names, uses := make([]string, len(cells)), map[string]int{}
+	for i, cell := range cells {
+		if at := looseIndex(declared, cell); at >= 0 && at != i {
+			inPlace = false
+		}
+		uses[strings.ToLower(cell)]++
+	}
+	if inPlace {
+		return declared.Names()
+	}
+	for i, cell := range cells {
+		switch {
+		case cell == "":
+			names[i] = fmt.Sprintf("_c%d", i)
+		case uses[strings.ToLower(cell)] > 1:
+			names[i] = fmt.Sprintf("%s%d", cell, i)
+		default:
+			names[i] = strings.Join(strings.Fields(cell), " ")
+		}
+	}
+	return names
+}
+
+// declaredInFiles is the given schema without the columns that come from elsewhere.
+func (r *reader) declaredInFiles(file *stagedFile) schema.Columns {
+	partitions := r.partitions(file)
+	return slices.DeleteFunc(slices.Clone(r.declared), func(c schema.Column) bool {
+		return strings.EqualFold(c.Name, r.Values["columnNameOfCorruptRecord"]) ||
+			slices.ContainsFunc(partitions, func(p partition) bool { return strings.EqualFold(p.name, c.Name) })
+	})
+}
+
+var nameSpacing = strings.NewReplacer(" ", "", "_", "", "\u00a0", "")
+
+// looseName is the same for the ways in which people retype a header.
+func looseName(name string) string { return strings.ToLower(nameSpacing.Replace(name)) }
+
+func looseIndex(columns schema.Columns, name string) int {
+	if i := columns.Index(name); i >= 0 || name == "" {
+		return i
+	}
+	name = looseName(name)
+	return slices.IndexFunc(columns, func(c schema.Column) bool { return looseName(c.Name) == name })
+}

@@ -1,0 +1,196 @@
+package files
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"sluice/internal/source/files/landing"
+)
+
+// stagedFile is a private copy of an input file. Text in it is UTF-8, if it was
+// in the encoding that the options name, and its lines end in LF.
+type stagedFile struct {
+	landing.File
+	path  string
+	index int // in its load
+	mark  mark
+	// workbook is set if the file is an xlsx one, whatever the format.
+	workbook bool
+	// done is set once there is nothing in the file to scan.
+	done bool
+	// oldLines were read from an earlier version of the file.
+	oldLines int64
+	change   change
+	// openLine is the last line if it has no line end. The closedMark stops before it.
+	openLine   int64
+	closedMark mark
+
+	layout csvLayout
+	// headerOnly files say nothing of their columns' types.
+	headerOnly bool
+	rejects    []reject
+	rows       int64
+}
+
+// reject is input that gave no row. A line of 0 stands for the whole file.
+type reject struct {
+	reason string
+	line   int64
+	record string
+}
+
+// unreadable is the error for a file that no retry will make readable.
+type unreadable struct{ error }
+
+func unreadablef(format string, args ...any) error { return unreadable{fmt.Errorf(format, args...)} }
+
+// rejectIfUnreadable gives up on the file if err says so, and returns other errors.
+func (f *stagedFile) rejectIfUnreadable(err error) error {
+	if cause, ok := errors.AsType[unreadable](err); ok {
+		f.giveUp(cause)
+		return nil
+	}
+	return err
+}
+
+func (f *stagedFile) giveUp(cause error) {
+	f.done, f.rejects = true, []reject{{reason: "the file cannot be read: " + cause.Error()}}
+}
+
+var (
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	readers    = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 256<<10) }}
+)
+
+// stage copies a file to path. The error may be one of landing.Area.Read's.
+func (r *reader) stage(ctx context.Context, file landing.File, path string) (*stagedFile, error) {
+	out, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	staged := &stagedFile{path: path}
+	staged.File, err = r.area.Read(ctx, file, func(content io.Reader) error {
+		checksum := crc32.New(castagnoli)
+		err := r.decode(staged, io.MultiWriter(out, checksum), content, file.Size)
+		staged.mark.checksum = checksum.Sum32()
+		if _, ofSystem := errors.AsType[*fs.PathError](err); err != nil && !ofSystem {
+			return unreadable{err}
+		}
+		return err
+	})
+	size, seekErr := out.Seek(0, io.SeekCurrent)
+	staged.mark.version, staged.mark.size, staged.done = staged.Version, size, size == 0
+	return staged, errors.Join(staged.rejectIfUnreadable(err), seekErr, out.Close())
+}
+
+// decode undoes gzip, the encoding and Windows' line ends.
+func (r *reader) decode(file *stagedFile, out io.Writer, content io.Reader, size int64) error {
+	in, release := buffered(content)
+	defer release()
+	if startsWith(in, "\x1f\x8b") {
+		inflated, err := gzip.NewReader(in)
+		if err != nil {
+			return err
+		}
+		in, release = buffered(&boundedReader{inflated, expansionLimit(size), errors.New("it expands too far: land it in parts, or uncompressed")})
+		defer release()
+	}
+	if file.workbook = startsWith(in, "PK\x03\x04"); file.workbook || r.format == formatParquet || r.format == formatExcel {
+		return copyChunks(out, in)
+	}
+	if r.encoding != encoding.Nop || startsWith(in, "\xef\xbb\xbf", "\xff\xfe", "\xfe\xff") {
+		in, release = buffered(transform.NewReader(in, unicode.BOMOverride(r.encoding.NewDecoder())))
+		defer release()
+	}
+	if head, _ := in.Peek(64); bytes.IndexByte(head, 0) >= 0 {
+		return errors.New("it is not text; if it is UTF-16 with no byte order mark, set encoding => 'UTF-16LE'")
+	}
+	if !r.Bool("wholeText") {
+		out = &lineEndWriter{out: out}
+	}
+	return copyChunks(out, in)
+}
+
+func expansionLimit(size int64) int64 { return max(allowedExpansion, maxExpansion*size) }
+
+func buffered(content io.Reader) (in *bufio.Reader, release func()) {
+	in = readers.Get().(*bufio.Reader)
+	in.Reset(content)
+	return in, func() { readers.Put(in) }
+}
+
+// startsWith leaves a read error for the next read to meet again.
+func startsWith(in *bufio.Reader, signatures ...string) bool {
+	head, _ := in.Peek(4)
+	return slices.ContainsFunc(signatures, func(s string) bool { return bytes.HasPrefix(head, []byte(s)) })
+}
+
+// copyChunks is io.Copy through in's own buffer, which out may overwrite.
+func copyChunks(out io.Writer, in *bufio.Reader) error {
+	for {
+		chunk, readErr := in.Peek(in.Size())
+		if _, err := out.Write(chunk); err != nil {
+			return err
+		}
+		if errors.Is(readErr, io.EOF) {
+			return nil
+		}
+		if _, err := in.Discard(len(chunk)); err != nil || readErr != nil {
+			return errors.Join(readErr, err)
+		}
+	}
+}
+
+// boundedReader fails with tooMuch once it has given more than left.
+type boundedReader struct {
+	in      io.Reader
+	left    int64
+	tooMuch error
+}
+
+func (b *boundedReader) Read(p []byte) (int, error) {
+	if b.left < 0 {
+		return 0, b.tooMuch
+	}
+	n, err := b.in.Read(p)
+	b.left -= int64(n)
+	return n, err
+}
+
+// lineEndWriter turns CRLF and CR into LF, since DuckDB refuses a file that mixes
+// them. It works in place, in the bytes that it is given.
+type lineEndWriter struct {
+	out     io.Writer
+	afterCR bool
+}
+
+func (w *lineEndWriter) Write(p []byte) (int, error) {
+	kept := 0
+	for rest := p; len(rest) > 0; {
+		if w.afterCR && rest[0] == '\n' {
+			rest = rest[1:]
+		}
+		var line []byte
+		line, rest, w.afterCR = bytes.Cut(rest, []byte{'\r'})
+		if kept += copy(p[kept:], line); w.afterCR {
+			p[kept] = '\n'
+			kept++
+		}
+	}
+	_, err := w.out.Write(p[:kept])
+	return len(p), err
+}

@@ -1,0 +1,256 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"sluice/internal/option"
+	"sluice/internal/source"
+	"sluice/internal/source/files/landing"
+)
+
+// A stream's loads are this large whatever the size of its slices, so that the
+// schema that it infers does not depend on maxFilesPerTrigger.
+const (
+	loadFiles = 1000
+	loadBytes = 32 << 20
+	// compressionRatio is a guess at how much a compressed file grows.
+	compressionRatio = 6
+)
+
+// position is what a stream stores besides its ledger.
+type position struct {
+	Format string `json:"format,omitempty"`
+	Fields fields `json:"fields,omitempty"`
+}
+
+type stream struct {
+	*reader
+	bounded bool
+	ledger  map[string]mark // by URL; ahead of what is committed
+	// skipExisting is set until the first look of a first start that is to skip them.
+	skipExisting bool
+	looked       bool
+	nextLook     time.Time
+	pending      []landing.File  // found and not loaded
+	ready        []*source.Slice // loaded and not handed over
+	// owesEnd is set while the last slice made was partial.
+	owesEnd bool
+}
+
+func openStream(ctx context.Context, env source.Env, options option.Values, from source.Start) (source.Stream, error) {
+	r, err := openReader(ctx, env, options, from.Bounded)
+	if err != nil {
+		return nil, err
+	}
+	r.streaming = true
+	s := &stream{reader: r, bounded: from.Bounded, ledger: map[string]mark{}}
+	if from.Position == nil {
+		s.skipExisting = !options.Bool("includeExistingFiles")
+		return s, nil
+	}
+	var stored position
+	if err := json.Unmarshal(from.Position, &stored); err != nil {
+		return nil, fmt.Errorf("read the position of %s: %w", options["path"], err)
+	}
+	if s.fields = stored.Fields; s.format == "" {
+		s.format = stored.Format
+	}
+	var markErr error
+	err = from.Ledger(ctx, func(entry source.Entry) {
+		m, err := parseMark(entry.Version)
+		s.ledger[entry.Key], markErr = m, cmp.Or(markErr, err)
+	})
+	return s, errors.Join(err, markErr)
+}
+
+// Shape reads ahead if no file has shown the columns yet.
+func (s *stream) Shape(ctx context.Context) (source.Shape, error) {
+	if len(s.fields) == 0 && len(s.pending)+len(s.ready) == 0 && !s.ended() {
+		if err := s.look(ctx); err != nil {
+			return source.Shape{}, err
+		}
+	}
+	for len(s.fields) == 0 && len(s.pending) > 0 {
+		if err := s.loadPending(ctx); err != nil {
+			return source.Shape{}, err
+		}
+	}
+	return s.shape()
+}
+
+func (s *stream) ended() bool { return s.bounded && s.looked }
+
+func (s *stream) Next(ctx context.Context) (*source.Slice, error) {
+	for deadline := time.Now().Add(source.PollInterval); len(s.ready) == 0; {
+		var err error
+		switch {
+		case len(s.pending) > 0:
+			err = s.loadPending(ctx)
+		case s.ended():
+			return nil, io.EOF
+		case s.nextLook.After(deadline):
+			return nil, sleepUntil(ctx, deadline)
+		default:
+			if err = sleepUntil(ctx, s.nextLook); err == nil {
+				err = s.look(ctx)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	slice := s.ready[0]
+	s.ready = s.ready[1:]
+	return slice, nil
+}
+
+func sleepUntil(ctx context.Context, at time.Time) error {
+	select {
+	case <-time.After(time.Until(at)):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// look finds the files that are new, or not the version in the ledger.
+func (s *stream) look(ctx context.Context) error {
+	files, err := s.area.Poll(ctx)
+	if err != nil {
+		return err
+	}
+	s.looked, s.nextLook = true, time.Now().Add(s.area.Rest())
+	if s.skipExisting {
+		return s.skip(ctx, files)
+	}
+	s.pending = slices.DeleteFunc(files, func(f landing.File) bool {
+		old, known := s.ledger[validText(f.URL)]
+		return known && old.version == f.Version
+	})
+	return nil
+}
+
+// skip enters files in the ledger unread, but infers the schema from them.
+func (s *stream) skip(ctx context.Context, files []landing.File) error {
+	l, _, err := s.read(ctx, files[:countWithin(files, loadFiles, loadBytes)], func(*stagedFile) error { return nil })
+	if err != nil {
+		return err
+	}
+	l.release()
+	slice := &source.Slice{Shape: s.shapeOf(s.fields), Origin: "the files already at " + s.Values["path"]}
+	for _, file := range files {
+		s.enter(slice, file, mark{version: file.Version, size: unread})
+	}
+	s.skipExisting = false
+	return s.enqueue(slice, 0)
+}
+
+// loadPending turns the first of the pending files into slices.
+func (s *stream) loadPending(ctx context.Context) error {
+	count := countWithin(s.pending, max(loadFiles, s.Count("maxFilesPerTrigger")), loadBytes)
+	l, unsettled, err := s.read(ctx, s.pending[:count], s.resume)
+	if err != nil {
+		return err
+	}
+	defer l.release()
+	s.pending = s.pending[count:]
+	for _, file := range unsettled {
+		if s.bounded {
+			s.warnOnce(file.URL + " is still being written, and is left for the next run")
+		}
+	}
+	listed := make([]landing.File, len(l.files))
+	for i, file := range l.files {
+		listed[i] = file.File
+	}
+	for start := 0; start < len(l.files) || s.owesEnd && len(s.pending) == 0; {
+		files := l.files[start : start+countWithin(listed[start:], s.Count("maxFilesPerTrigger"), s.maxBytes)]
+		start += len(files)
+		slice := l.slice(files)
+		for _, file := range files {
+			s.reportChange(file)
+			s.enter(slice, file.File, file.finalMark(s.ledger[validText(file.URL)]))
+		}
+		if err := s.enqueue(slice, len(l.files)-start+len(s.pending)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// countWithin says how many of the first files fit the bounds: at least one, if any.
+func countWithin(files []landing.File, maxFiles, maxBytes int64) int {
+	for i, file := range files {
+		if strings.HasSuffix(file.Key, ".gz") || strings.HasSuffix(file.Key, ".parquet") {
+			file.Size *= compressionRatio
+		}
+		if maxBytes -= file.Size; int64(i) == maxFiles || i > 0 && maxBytes < 0 {
+			return i
+		}
+	}
+	return len(files)
+}
+
+func (s *stream) reportChange(file *stagedFile) {
+	switch file.change {
+	case appended:
+		s.warnOnce(file.URL + " has grown since it was read; only the added lines are loaded")
+	case overwritten:
+		s.env.Warn(file.URL + " was overwritten after it was read, and its new content is not loaded; give it a new name, or set allowOverwrites => true")
+	}
+}
+
+func (s *stream) enter(slice *source.Slice, file landing.File, m mark) {
+	key := validText(file.URL)
+	s.ledger[key] = m
+	slice.Entries = append(slice.Entries, source.Entry{Key: key, Version: m.String()})
+}
+
+func (s *stream) enqueue(slice *source.Slice, filesLeft int) (err error) {
+	s.ready, s.owesEnd = append(s.ready, slice), filesLeft > 0
+	slice.Partial, slice.Lag = s.owesEnd, source.Lag{Amount: int64(filesLeft), Unit: "files"}
+	slice.Position, err = json.Marshal(position{s.format, s.fields})
+	return err
+}
+
+// LostHistory names the files that gave rows and are no longer there.
+func (s *stream) LostHistory(ctx context.Context) (string, error) {
+	files, err := s.area.List(ctx)
+	if err != nil {
+		return "", err
+	}
+	present := make(map[string]bool, len(files))
+	for _, file := range files {
+		present[validText(file.URL)] = true
+	}
+	var gone []string
+	for url, m := range s.ledger {
+		if m.size > 0 && !present[url] {
+			gone = append(gone, url)
+		}
+	}
+	if len(gone) == 0 {
+		return "", nil
+	}
+	return fmt.Sprintf("%d of the files read are no longer at %s, such as %s", len(gone), s.Values["path"], slices.Min(gone)), nil
+}
+
+func (s *stream) Committed(json.RawMessage) {}
+
+func (s *stream) Close() error {
+	for _, slice := range s.ready {
+		if slice.Release != nil {
+			slice.Release()
+		}
+	}
+	s.ready = nil
+	return nil
+}
