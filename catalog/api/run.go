@@ -124,6 +124,7 @@ func (s *Server) report(ctx context.Context, c call, pipeline store.Pipeline, ru
 	if report.Flows, err = s.Store.Progress(ctx, run.ID); err != nil {
 		return RunReport{}, err
 	}
+	report.haltFlows()
 	if owner, err := s.allows(ctx, c, access.Own, pipeline.Ref()); !owner {
 		return report.redacted(), err
 	}
@@ -135,6 +136,18 @@ func (s *Server) report(ctx context.Context, c call, pipeline store.Pipeline, ru
 		report.Warnings, err = s.Store.RunWarnings(ctx, run, after)
 	}
 	return report, err
+}
+
+// haltFlows corrects the flows whose worker had no chance to say that they stopped.
+func (r RunReport) haltFlows() {
+	if r.State == store.RunRunning && !r.Suspended || r.State == store.RunCompleted {
+		return
+	}
+	for i, flow := range r.Flows {
+		if flow.State == store.FlowRunning || flow.State == store.FlowIdle {
+			r.Flows[i].State = "halted"
+		}
+	}
 }
 
 func (r RunReport) redacted() RunReport {

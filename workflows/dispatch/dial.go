@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"log/slog"
 	"os"
 	"time"
 
@@ -33,7 +32,7 @@ func (s Server) Dial(ctx context.Context) (client.Client, error) {
 	options := client.Options{
 		HostPort:  s.Address,
 		Namespace: cmp.Or(s.Namespace, client.DefaultNamespace),
-		Logger:    slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Logger:    sdkLogger(),
 	}
 	if s.APIKey != "" {
 		options.Credentials = client.NewAPIKeyStaticCredentials(s.APIKey)
