@@ -5,5 +5,6 @@ FROM read_files(
   '${landing}/city',
   format => 'csv',
   header => true,
+  schemaHints => '_corrupt_record STRING',
   mode => 'PERMISSIVE',
   columnNameOfCorruptRecord => '_corrupt_record');
