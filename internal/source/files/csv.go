@@ -27,7 +27,7 @@ func (l *load) csvScans() []*scan {
 			s.inputs = append(s.inputs, input{name: name, text: l.trimmed(cells[i]), loose: true})
 		}
 		// Spreadsheets save an empty row as separators, and joined files repeat the header.
-		isRow := "coalesce(" + strings.Join(cells, ", ") + ") IS NOT NULL"
+		isRow := "coalesce(" + strings.Join(cells, ", ") + ") <> " + duck.String(endCell)
 		if header := files[0].layout.names; len(header) > 1 && header[0] != "" {
 			isRow = fmt.Sprintf("CASE WHEN c0 = %s THEN [%s] IS DISTINCT FROM %s ELSE %s END",
 				duck.String(header[0]), strings.Join(cells, ", "), duck.Strings(header), isRow)

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/csv"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -59,16 +61,31 @@ func (r *reader) prepareCSV(file *stagedFile) error {
 	if err := r.checkHeader(file, header); err != nil {
 		return err
 	}
-	if header.first == 1 && file.oldLines == 0 && r.Values["comment"] == "" {
-		return nil
+	if header.first > 1 || file.oldLines > 0 || r.Values["comment"] != "" {
+		file.layout.header = false
+		err = file.blank(func(l line) bool {
+			if l.number > file.oldLines && l.number < header.first && !r.isSkipped(l) && len(bytes.Trim(l.text, separator+` "`)) > 0 {
+				file.rejectLine(l, "the line is above the header; skipRows passes over such lines")
+			}
+			return l.number <= max(skipped, file.oldLines) || r.isSkipped(l)
+		})
 	}
-	file.layout.header = false
-	return file.blank(func(l line) bool {
-		if l.number > file.oldLines && l.number < header.first && !r.isSkipped(l) && len(bytes.Trim(l.text, separator+` "`)) > 0 {
-			file.rejectLine(l, "the line is above the header; skipRows passes over such lines")
-		}
-		return l.number <= max(skipped, file.oldLines) || r.isSkipped(l)
-	})
+	return cmp.Or(err, r.appendEndRow(file))
+}
+
+// endCell starts a row that is added to every staged CSV file, and is left out of
+// its scan. When DuckDB gives a file one thread, a quote that is open at the end
+// drops the lines after it with no error. This row's quote makes that an error.
+const endCell = "\x01end"
+
+func (r *reader) appendEndRow(file *stagedFile) error {
+	handle, err := os.OpenFile(file.path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	quote := r.Values["quote"]
+	_, err = handle.WriteString("\n" + quote + endCell + quote + strings.Repeat(file.layout.separator, len(file.layout.names)-1) + "\n")
+	return errors.Join(err, handle.Close())
 }
 
 func (r *reader) isSkipped(l line) bool {
