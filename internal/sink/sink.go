@@ -52,6 +52,17 @@ type Pace struct {
 	PerMinute int64
 }
 
+const maxConnections = 64
+
+// RowByRow is the pace that the options connections and max_per_minute set.
+func RowByRow(options option.Values) (Pace, error) {
+	connections := max(1, options.Count("connections"))
+	if connections > maxConnections {
+		return Pace{}, fault.Userf("option connections must be at most %d", maxConnections)
+	}
+	return Pace{Rows: 1, Calls: int(connections), PerMinute: options.Count("max_per_minute")}, nil
+}
+
 // Outcome is what became of one row.
 type Outcome int
 

@@ -23,7 +23,7 @@ func TestTemplate(t *testing.T) {
 		`{{if .paid}}yes{{else}}no{{end}}`:                 "no",
 		`{{range .items}}[{{.sku}} {{$.paid}}]{{end}}`:     "[x false][ false]",
 		`({{.home.city}})`:                                 "()",
-		`{{.nmae}}`:                                        "page names nmae, which is not a column of the sink; did you mean Name?",
+		`{{.namex}}`:                                       "page names namex, which is not a column of the sink; did you mean Name?",
 		`{{if .paid}}{{.gone}}{{end}}`:                     "names gone,",
 		`{{range .items}}{{$.gone}}{{end}}`:                "names gone,",
 		`{{with .home}}{{else}}{{len (.gone)}}{{end}}`:     "names gone,",

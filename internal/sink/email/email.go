@@ -18,11 +18,8 @@ import (
 	"sluice/internal/sink"
 )
 
-const (
-	maxConnections = 64
-	// remotePerMinute keeps a flood of rows from getting an account blocked at once.
-	remotePerMinute = 600
-)
+// remotePerMinute keeps a flood of rows from getting an account blocked at once.
+const remotePerMinute = 600
 
 // Kind is the sink of TYPE email.
 var Kind = sink.Kind{
@@ -46,13 +43,11 @@ func check(options option.Checked, files sink.Files, columns schema.Columns) err
 	if err := sink.RefuseSecrets(options, "subject", "template", "key", "connections", "max_per_minute"); err != nil {
 		return err
 	}
-	mistakes := []error{sink.CheckColumn("option key", options.Values["key"], columns)}
+	_, paceErr := sink.RowByRow(options.Values)
+	mistakes := []error{paceErr, sink.CheckColumn("option key", options.Values["key"], columns)}
 	if address, written := options.Values["server"]; written {
 		_, err := parseServer(address)
 		mistakes = append(mistakes, err)
-	}
-	if options.Values.Count("connections") > maxConnections {
-		mistakes = append(mistakes, fault.Userf("option connections must be at most %d", maxConnections))
 	}
 	form, err := newForm(options.Values, files)
 	if err == nil {
@@ -85,7 +80,10 @@ func open(options option.Values, files sink.Files) (sink.Sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	pace := sink.Pace{Rows: 1, Calls: int(max(1, options.Count("connections"))), PerMinute: options.Count("max_per_minute")}
+	pace, err := sink.RowByRow(options)
+	if err != nil {
+		return nil, err
+	}
 	if pace.PerMinute == 0 && !sink.IsLoopback(server.host) {
 		pace.PerMinute = remotePerMinute
 	}

@@ -15,7 +15,6 @@ import (
 	"sluice/internal/option"
 	"sluice/internal/outbox/outboxtest"
 	"sluice/internal/schema"
-	"sluice/internal/sink"
 	"sluice/internal/stacktest/testcert"
 	"sluice/internal/store"
 )
@@ -205,7 +204,7 @@ func TestServer_NeedsSTARTTLSOffLoopback(t *testing.T) {
 
 func TestCheck(t *testing.T) {
 	columns := schema.Columns{{Name: "id", Type: schema.Of(schema.Long)}, {Name: "email", Type: schema.Of(schema.String)}}
-	var files sink.Files = func(path string) (string, bool) { return "{{.total}}", path == "a.html" }
+	files := func(path string) (string, bool) { return "{{.total}}", path == "a.html" }
 	for _, c := range []struct{ option, value, want string }{
 		{"to", "{{.emial}}", "did you mean email?"},
 		{"to", "a@example.com, b@example.com", "not one e-mail address"},

@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
@@ -39,7 +38,7 @@ var Kind = sink.Kind{
 		{Name: "key", Doc: "The column that is the message's key, in place of the one named `key`."},
 	}, kafkaconfig.Options),
 	Check:     check,
-	Addresses: addresses,
+	Addresses: kafkaconfig.Addresses,
 	Open:      open,
 }
 
@@ -66,20 +65,6 @@ func holdsHeaders(t schema.Type) bool {
 	}
 	fields := t.Element.Fields
 	return len(fields) == 2 && fields.Index("key") == 0 && fields[0].Type.Kind == schema.String && fields.Index("value") == 1
-}
-
-func addresses(options option.Checked) []string {
-	var all []string
-	for _, broker := range strings.FieldsFunc(options.Values[kafkaconfig.Servers], func(r rune) bool { return r == ',' || r == ' ' }) {
-		if _, address, hasProtocol := strings.Cut(broker, "://"); hasProtocol {
-			broker = address
-		}
-		if strings.LastIndexByte(broker, ':') <= strings.LastIndexByte(broker, ']') {
-			broker += ":9092"
-		}
-		all = append(all, strings.ToLower(broker))
-	}
-	return all
 }
 
 // message makes a message of a row.

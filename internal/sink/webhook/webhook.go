@@ -25,7 +25,6 @@ import (
 )
 
 const (
-	maxConnections    = 64
 	maxTimeoutSeconds = 600
 	// drainedBytes is how much of an answer is read so as to keep its connection.
 	drainedBytes = 64 << 10
@@ -48,12 +47,11 @@ var Kind = sink.Kind{
 }
 
 func check(options option.Checked, _ sink.Files, columns schema.Columns) error {
+	_, paceErr := sink.RowByRow(options.Values)
 	mistakes := []error{
+		paceErr,
 		sink.RefuseSecrets(options, "key", "connections", "max_per_minute", "timeout_seconds"),
 		sink.CheckColumn("option key", options.Values["key"], columns),
-	}
-	if options.Values.Count("connections") > maxConnections {
-		mistakes = append(mistakes, fault.Userf("option connections must be at most %d", maxConnections))
 	}
 	if options.Values.Count("timeout_seconds") > maxTimeoutSeconds {
 		mistakes = append(mistakes, fault.Userf("option timeout_seconds must be at most %d", maxTimeoutSeconds))
@@ -94,7 +92,10 @@ func open(options option.Values, _ sink.Files) (sink.Sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	pace := sink.Pace{Rows: 1, Calls: int(max(1, options.Count("connections"))), PerMinute: options.Count("max_per_minute")}
+	pace, err := sink.RowByRow(options)
+	if err != nil {
+		return nil, err
+	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = pace.Calls
 	return &sender{endpoint, authorization, options["key"], pace, &http.Client{
