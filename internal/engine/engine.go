@@ -1,0 +1,84 @@
+// Package engine runs pipelines.
+//
+// A run holds the pipeline's lease and repeats one step: take a bounded slice from
+// each input that has one, run the flows in graph order on drafts of their tables,
+// and commit rows and positions together. Every flow has its own position in each
+// of its inputs, so one that fails, lags or is added later needs nothing special.
+//
+// All that the engine holds in memory is a cache of the catalog. A flow that fails
+// drops its part of that cache; a commit that fails ends the attempt and drops all
+// of it.
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"sluice/internal/access"
+	"sluice/internal/lake"
+	"sluice/internal/secret"
+	"sluice/internal/store"
+)
+
+// DefaultMemoryBytes bounds each pipeline's DuckDB, which spills to disk past it.
+const DefaultMemoryBytes = 2 << 30
+
+// Engine runs any number of pipelines at once, each in a DuckDB of its own.
+type Engine struct {
+	Store   *store.Store
+	Lake    *lake.Lake
+	Access  *access.Authorizer
+	Secrets *secret.Vault
+	// ScratchDir takes downloads and spilled rows while a pipeline runs.
+	ScratchDir string
+	// MemoryBytes is for each pipeline; 0 means DefaultMemoryBytes.
+	MemoryBytes int64
+}
+
+// Run processes all that a pipeline's sources hold or, for a continuous run, goes
+// on until ctx ends. It calls alive at least once a second while it holds the
+// lease. Flows that failed come as a *FlowsError, and fault.ClassOf says whether
+// another attempt could help.
+func (e *Engine) Run(ctx context.Context, run store.Run, alive func()) error {
+	pipeline, err := e.Store.PipelineByID(ctx, run.PipelineID)
+	if err != nil {
+		return err
+	}
+	lease, err := e.Store.AcquireLease(ctx, pipeline, run.WorkflowID)
+	if err != nil {
+		return err
+	}
+	defer lease.Release()
+	watcher := &watcher{lease: lease, alive: alive}
+	ctx, stop := watcher.start(ctx)
+	defer stop()
+	for {
+		err := e.runDeployment(ctx, run, watcher)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if !errors.Is(err, store.ErrRedeployed) {
+			return err
+		}
+	}
+}
+
+// runDeployment runs the pipeline as it is deployed now.
+func (e *Engine) runDeployment(ctx context.Context, run store.Run, watcher *watcher) error {
+	u, err := e.openUpdate(ctx, run, watcher)
+	if err != nil {
+		return err
+	}
+	defer u.close()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watcher.follow(u.pipeline.Version, cancel)
+	defer watcher.follow(0, nil)
+
+	err = u.run(ctx)
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	u.logEnd(ctx, err)
+	return err
+}

@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"sluice/internal/store"
+)
+
+const (
+	// idleMaintenance is how often a table that does not change is looked after.
+	idleMaintenance = time.Hour
+	// stopAllowance is for the last publication of a pass that was stopped. What
+	// it leaves undone, the next pass does.
+	stopAllowance = 2 * time.Second
+	// parallelPublications overlap their waits for the disk and the network.
+	parallelPublications = 4
+)
+
+// publisher keeps the Delta log of each table that a pass writes within the
+// pipeline's publish_interval of the catalog, and has the lake tidy the table.
+type publisher struct {
+	pass    *pass
+	tables  []*table
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+func (p *pass) startPublishing(ctx context.Context) *publisher {
+	ctx, stop := context.WithCancel(ctx)
+	pub := &publisher{pass: p, stop: stop}
+	for _, t := range p.tables {
+		if t.lane != nil && !t.rebuilding && t.dataset.Kind != store.Sink {
+			pub.tables = append(pub.tables, t)
+			t.changed.raise() // an earlier attempt may have stopped before publishing
+			pub.running.Go(func() { pub.follow(ctx, t) })
+		}
+	}
+	return pub
+}
+
+func (pub *publisher) follow(ctx context.Context, t *table) {
+	// The rest of the interval is for the publication itself.
+	pause := pub.pass.plan.PublishInterval * 4 / 5
+	for reported := ""; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-t.changed:
+		case <-time.After(idleMaintenance):
+		}
+		err := pub.publish(ctx, t)
+		if err == nil || ctx.Err() != nil {
+			reported = ""
+			continue
+		}
+		t.changed.raise()
+		if !errors.Is(err, store.ErrConflict) && err.Error() != reported {
+			reported = err.Error()
+			t.lane.log(store.Event{Level: store.Warn, Type: "publication", Message: reported})
+		}
+	}
+}
+
+func (pub *publisher) publish(ctx context.Context, t *table) error {
+	t.rewriting.Lock()
+	defer t.lane.wake.raise()
+	defer t.rewriting.Unlock()
+	return pub.pass.publish(ctx, t.dataset)
+}
+
+func (u *update) publish(ctx context.Context, dataset store.Dataset) error {
+	err := u.Lake.Publish(ctx, u.db, dataset)
+	if err == nil {
+		err = u.Lake.Maintain(ctx, u.db, dataset)
+	}
+	if err != nil {
+		return fmt.Errorf("publish %s as Delta: %w", dataset.Name, err)
+	}
+	return nil
+}
+
+// finish publishes all that the pass has committed.
+func (pub *publisher) finish(ctx context.Context) error {
+	pub.stop()
+	pub.running.Wait()
+	if ctx.Err() != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), stopAllowance)
+		defer cancel()
+	}
+	var group errgroup.Group
+	group.SetLimit(parallelPublications)
+	for _, t := range pub.tables {
+		group.Go(func() error { return pub.publish(ctx, t) })
+	}
+	return group.Wait()
+}

@@ -1,0 +1,60 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"slices"
+
+	"sluice/internal/option"
+	"sluice/internal/planner"
+	"sluice/internal/schema"
+	"sluice/internal/secret"
+	"sluice/internal/source"
+)
+
+// reader is what a flow needs to open one of its source calls.
+type reader struct {
+	flow     *flow
+	input    *planner.Input
+	env      source.Env
+	options  option.Values
+	redactor secret.Redactor
+}
+
+func (f *flow) newReader(ctx context.Context, input *planner.Input) (_ *reader, err error) {
+	if err := f.pass.permitSource(ctx, f.pass.owner(), input.Source); err != nil {
+		return nil, err
+	}
+	r := &reader{flow: f, input: input}
+	if r.options, r.redactor, err = f.pass.Secrets.Resolve(ctx, input.Source.Options); err != nil {
+		return nil, err
+	}
+	r.env = source.Env{
+		DB:       f.pass.db,
+		Name:     fmt.Sprintf("%ssource_%d", schema.InternalPrefix, f.pass.readers.Add(1)),
+		Identity: fmt.Sprintf("s%.12x", sha256.Sum256([]byte(f.stored.Identity+input.Key))),
+		Warn:     func(message string) { f.warn(r.redactor.Text(message)) },
+	}
+	r.env.ScratchDir, err = os.MkdirTemp(f.pass.scratch, "source")
+	return r, err
+}
+
+// start is where the flow's checkpoint has the input.
+func (r *reader) start() source.Start {
+	flowID := r.flow.stored.ID
+	return source.Start{
+		Position: slices.Clone(r.flow.checkpoint.Positions[r.input.Key]),
+		Bounded:  !r.flow.pass.continuous,
+		Ledger: func(ctx context.Context, visit func(source.Entry)) error {
+			return r.flow.pass.Store.Ledger(ctx, flowID, r.input.Key, func(key, version string) {
+				visit(source.Entry{Key: key, Version: version})
+			})
+		},
+	}
+}
+
+func (r *reader) close() {
+	_ = os.RemoveAll(r.env.ScratchDir) // or else the update does
+}

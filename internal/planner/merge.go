@@ -1,0 +1,89 @@
+package planner
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"sluice/internal/cdc"
+	"sluice/internal/fault"
+	"sluice/internal/lakeflow"
+	"sluice/internal/schema"
+	"sluice/internal/source/postgres"
+)
+
+// merge binds the clauses of AUTO CDC to its source's columns.
+func (b *binder) merge(ctx context.Context) error {
+	clauses, given := b.flow.CDC, b.program.Output().Columns
+	var findings fault.Findings
+	pick := func(selection lakeflow.Selection, from schema.Columns) schema.Columns {
+		return selectColumns(selection, from, &findings)
+	}
+	spec := &cdc.Spec{History: clauses.History}
+	var err error
+	spec.Sequence, spec.SequenceType, err = b.expression(ctx, clauses.Sequence)
+	findings.Add(clauses.Position, err)
+	spec.DeleteWhen, err = b.condition(ctx, clauses.DeleteWhen)
+	findings.Add(clauses.Position, err)
+	spec.TruncateWhen, err = b.condition(ctx, clauses.TruncateWhen)
+	findings.Add(clauses.Position, err)
+	if spec.SequenceType.Contains(schema.Map) {
+		findings.Addf(clauses.Sequence[0].Position, "a map has no order, so it cannot be the sequence")
+	}
+	if clauses.History && len(clauses.TruncateWhen) > 0 {
+		findings.Addf(clauses.TruncateWhen[0].Position, "APPLY AS TRUNCATE works only with SCD TYPE 1")
+	}
+
+	kept := pick(clauses.Columns, given)
+	for _, key := range pick(lakeflow.Selection{Only: clauses.Keys}, given) {
+		if kept.Index(key.Name) < 0 {
+			findings.Addf(clauses.Position, "the key %s must be among the target's COLUMNS", key.Name)
+		}
+	}
+	if len(findings) > 0 {
+		return findings.Err()
+	}
+	if spec.Columns, spec.Values, err = b.declaredColumns(ctx, withoutHistory(b.flow.Target.Declared.Columns), kept); err != nil {
+		return err
+	}
+	spec.Keys = pick(lakeflow.Selection{Only: clauses.Keys}, spec.Columns)
+	spec.Tracked = pick(clauses.Tracked, spec.Columns)
+	if clauses.IgnoreNulls != nil {
+		spec.KeepOnNull = pick(*clauses.IgnoreNulls, spec.Columns)
+	}
+	// A Postgres row whose cursor is NULL has never been updated.
+	first := b.flow.Inputs[0].Source
+	spec.NullSequenceIsOldest = !spec.History && first != nil && first.Kind.Name == postgres.Kind.Name
+
+	b.program.CDC, b.program.Signature = spec, spec.Signature()
+	last := b.program.Output()
+	b.add("SELECT * FROM "+last.Relation, given, last.Relation).Checks = []Check{{
+		Name: "AUTO CDC needs a key and a sequence", Action: lakeflow.Drop, Passes: "NOT (" + spec.Unusable() + ")", Implicit: true,
+	}}
+	return findings.Err()
+}
+
+// withoutHistory leaves out the columns that SCD 2 fills by itself.
+func withoutHistory(columns schema.Columns) schema.Columns {
+	return slices.DeleteFunc(slices.Clone(columns), func(c schema.Column) bool {
+		return strings.EqualFold(c.Name, cdc.StartColumn) || strings.EqualFold(c.Name, cdc.EndColumn)
+	})
+}
+
+func selectColumns(selection lakeflow.Selection, from schema.Columns, findings *fault.Findings) schema.Columns {
+	named := func(names []lakeflow.ColumnName) (columns schema.Columns) {
+		for _, name := range names {
+			if i := from.Index(name.Name); i < 0 {
+				findings.Addf(name.Position, "there is no column %s%s", name.Name, fault.Suggest(name.Name, from.Names()))
+			} else if columns.Index(name.Name) < 0 {
+				columns = append(columns, from[i])
+			}
+		}
+		return columns
+	}
+	if len(selection.Only) > 0 {
+		return named(selection.Only)
+	}
+	except := named(selection.Except)
+	return slices.DeleteFunc(slices.Clone(from), func(c schema.Column) bool { return except.Index(c.Name) >= 0 })
+}
