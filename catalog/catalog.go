@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"sluice/catalog/api"
+	"sluice/catalog/query"
 	"sluice/internal/access"
 	"sluice/internal/fault"
+	"sluice/internal/lake"
 	"sluice/internal/store"
 	"sluice/workflows/dispatch"
 )
@@ -26,9 +28,12 @@ const (
 
 // Config is what a service is made from.
 type Config struct {
-	Store *store.Store
-	// Reserved folders and s3:// prefixes hold Sluice's own files. No grant opens them.
-	Reserved []string
+	Store  *store.Store
+	Access *access.Authorizer
+	Lake   *lake.Lake
+	// CacheDir is the lake's.
+	CacheDir string
+	Limits   query.Limits
 	// AdminToken, if set, becomes the administrator's in place of the last one given.
 	AdminToken string
 	OIDC       access.OIDC
@@ -50,12 +55,8 @@ type Service struct {
 
 // New assembles a service. Close it when it no longer serves.
 func New(ctx context.Context, config Config) (*Service, error) {
-	authorizer, err := access.New(ctx, config.Store, config.Reserved...)
-	if err != nil {
-		return nil, err
-	}
 	if config.AdminToken != "" {
-		if err := authorizer.Bootstrap(ctx, config.AdminToken); err != nil {
+		if err := config.Access.Bootstrap(ctx, config.AdminToken); err != nil {
 			return nil, err
 		}
 	}
@@ -63,11 +64,24 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Service{config, &api.Server{Store: config.Store, Access: authorizer, Gate: gate, Deploy: config.Deploy, Dispatcher: config.Dispatcher, SecretKeyFile: config.SecretKeyFile}}, nil
+	queries, err := query.New(query.Config{
+		Access: config.Access, Lake: config.Lake, CacheDir: config.CacheDir, Limits: config.Limits,
+		PipelineDropped: config.Dispatcher.DeleteSchedule,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Service{config, &api.Server{
+		Store: config.Store, Access: config.Access, Gate: gate, Queries: queries,
+		Deploy: config.Deploy, Dispatcher: config.Dispatcher, SecretKeyFile: config.SecretKeyFile,
+	}}, nil
 }
 
 // Close ends the service's query processes.
-func (s *Service) Close() {}
+func (s *Service) Close() { s.api.Queries.Close() }
+
+// Queries runs statements, for doors other than HTTP.
+func (s *Service) Queries() *query.Service { return s.api.Queries }
 
 // Handler serves the API, and /healthz without a token.
 func (s *Service) Handler() http.Handler {

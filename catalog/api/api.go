@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"sluice/catalog/query"
 	"sluice/internal/access"
 	"sluice/internal/fault"
 	"sluice/internal/store"
@@ -19,6 +20,7 @@ type Server struct {
 	Store      *store.Store
 	Access     *access.Authorizer
 	Gate       *access.Gate
+	Queries    *query.Service
 	Deploy     Deployer
 	Dispatcher *dispatch.Dispatcher
 	// SecretKeyFile holds the key of the secrets, unless SLUICE_SECRET_KEY does.

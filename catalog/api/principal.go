@@ -52,6 +52,7 @@ func (s *Server) principalRoutes() []route {
 		judged("DELETE /users/{name}", "Remove a user", s.Access.Change, removeUser),
 		judged("GET /users/{name}/tokens", "List a user's tokens", s.Access.Read, listTokens),
 		judged("POST /users/{name}/tokens", "Issue another token", s.Access.Change, addToken),
+		judged("DELETE /users/{name}/tokens", "Revoke all of a user's tokens", s.Access.Change, revokeTokens),
 		judged("DELETE /users/{name}/tokens/{id}", "Revoke a token", s.Access.Change, revokeToken),
 		judged("GET /groups", "List groups and their members", s.Access.Read, listGroups),
 		judged("DELETE /groups/{name}", "Remove a group", s.Access.Change, removeGroup),
@@ -113,6 +114,10 @@ func listTokens(ctx context.Context, judge *access.Judge, c call, _ None) ([]sto
 
 func addToken(ctx context.Context, judge *access.Judge, c call, in NewToken) (IssuedToken, error) {
 	return in.issue(ctx, judge, c.PathValue("name"))
+}
+
+func revokeTokens(ctx context.Context, judge *access.Judge, c call, _ None) (None, error) {
+	return None{}, judge.RevokeTokens(ctx, c.PathValue("name"))
 }
 
 func revokeToken(ctx context.Context, judge *access.Judge, c call, _ None) (None, error) {

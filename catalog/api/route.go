@@ -21,7 +21,9 @@ const maxBodyBytes = 32 << 20
 // routes is the route table. openapi.json is written from it.
 func (s *Server) routes() []route {
 	return slices.Concat(
+		s.sqlRoutes(),
 		s.principalRoutes(),
+		s.accessRoutes(),
 		s.pipelineRoutes(),
 		s.runRoutes(),
 		s.scheduleRoutes(),

@@ -44,6 +44,11 @@ func (c *Client) RevokeToken(ctx context.Context, user string, id int64) error {
 	return c.send(ctx, http.MethodDelete, path("/users/%s/tokens/%s", user, strconv.FormatInt(id, 10)), nil)
 }
 
+// RevokeTokens ends all of a user's tokens.
+func (c *Client) RevokeTokens(ctx context.Context, user string) error {
+	return c.send(ctx, http.MethodDelete, path("/users/%s/tokens", user), nil)
+}
+
 // Groups lists groups and their direct members.
 func (c *Client) Groups(ctx context.Context) ([]api.Group, error) {
 	return request[[]api.Group](ctx, c, http.MethodGet, "/groups", nil)

@@ -46,52 +46,53 @@ func (j *Judge) Managed(ctx context.Context, ref store.Ref) (store.Object, error
 	return j.Catalog.EnsureObject(ctx, ref, store.AdminID)
 }
 
-// Grant gives privileges on an object to a user or group.
-func (j *Judge) Grant(ctx context.Context, privileges []string, ref store.Ref, to string) error {
-	object, principal, names, err := j.grantParts(ctx, privileges, ref, to)
-	if err != nil {
-		return err
-	}
-	j.Record(ctx, "GRANT", ref, strings.Join(names, ", ")+" to "+principal.Name)
-	return j.Catalog.Grant(ctx, object.ID, principal.ID, names)
+// Grant gives privileges on an object to users or groups.
+func (j *Judge) Grant(ctx context.Context, privileges []string, ref store.Ref, to ...string) error {
+	return j.changeGrants(ctx, privileges, ref, to, func(object store.Object, principal store.Principal, names []string) error {
+		j.Record(ctx, "GRANT", ref, strings.Join(names, ", ")+" to "+principal.Name)
+		return j.Catalog.Grant(ctx, object.ID, principal.ID, names)
+	})
 }
 
 // Revoke takes privileges on an object back. ALL PRIVILEGES takes every one.
 // What is granted above the object, or to another group, still holds.
-func (j *Judge) Revoke(ctx context.Context, privileges []string, ref store.Ref, from string) error {
-	object, principal, names, err := j.grantParts(ctx, privileges, ref, from)
-	if err != nil {
-		return err
-	}
-	j.Record(ctx, "REVOKE", ref, strings.Join(names, ", ")+" from "+principal.Name)
-	held := j.protections[ref]
-	switch {
-	case slices.Contains(names, string(All)):
-		names = privilegesOn(ref.Class)
-	case held != nil && slices.Contains(held.Grants, store.Grant{Principal: principal.Name, Privilege: string(All)}) &&
-		!slices.Equal(names, []string{string(Manage)}):
-		return fault.Userf("%s holds ALL PRIVILEGES on %s, which this would leave in force: revoke that instead", principal.Name, ref)
-	}
-	return j.Catalog.Revoke(ctx, object.ID, principal.ID, names)
+func (j *Judge) Revoke(ctx context.Context, privileges []string, ref store.Ref, from ...string) error {
+	return j.changeGrants(ctx, privileges, ref, from, func(object store.Object, principal store.Principal, names []string) error {
+		j.Record(ctx, "REVOKE", ref, strings.Join(names, ", ")+" from "+principal.Name)
+		held := j.protections[ref]
+		switch {
+		case slices.Contains(names, string(All)):
+			names = privilegesOn(ref.Class)
+		case held != nil && slices.Contains(held.Grants, store.Grant{Principal: principal.Name, Privilege: string(All)}) &&
+			!slices.Equal(names, []string{string(Manage)}):
+			return fault.Userf("%s holds ALL PRIVILEGES on %s, which this would leave in force: revoke that instead", principal.Name, ref)
+		}
+		return j.Catalog.Revoke(ctx, object.ID, principal.ID, names)
+	})
 }
 
-func (j *Judge) grantParts(ctx context.Context, privileges []string, ref store.Ref, grantee string) (
-	object store.Object, principal store.Principal, names []string, err error,
-) {
+func (j *Judge) changeGrants(ctx context.Context, privileges []string, ref store.Ref, principals []string,
+	change func(store.Object, store.Principal, []string) error,
+) error {
+	if len(privileges) == 0 || len(principals) == 0 {
+		return fault.Userf("name at least one privilege, and one user or group")
+	}
+	var names []string
 	for _, text := range privileges {
 		privilege, err := parsePrivilege(text, ref)
 		if err != nil {
-			return object, principal, nil, err
+			return err
 		}
 		names = append(names, string(privilege))
 	}
-	if len(names) == 0 {
-		return object, principal, nil, fault.Userf("name at least one privilege")
+	object, err := j.Managed(ctx, ref)
+	for i := 0; err == nil && i < len(principals); i++ {
+		var principal store.Principal
+		if principal, err = j.principal(ctx, principals[i]); err == nil {
+			err = change(object, principal, names)
+		}
 	}
-	if object, err = j.Managed(ctx, ref); err == nil {
-		principal, err = j.principal(ctx, grantee)
-	}
-	return object, principal, names, err
+	return err
 }
 
 // SetOwner hands an object over. Views, functions and pipelines read with their
@@ -128,8 +129,11 @@ type HeldGrant struct {
 }
 
 // Grants lists the grants on an object and on those above it. Those who may not
-// manage it see only what they hold themselves.
+// manage it see only what they hold themselves. The zero Ref stands for every object.
 func (j *Judge) Grants(ctx context.Context, ref store.Ref) ([]HeldGrant, error) {
+	if ref == (store.Ref{}) {
+		return j.allGrants(ctx)
+	}
 	if ref != store.Metastore && !outside(ref) {
 		if err := j.Require(ctx, Browse, ref); err != nil {
 			return nil, err
@@ -142,8 +146,7 @@ func (j *Judge) Grants(ctx context.Context, ref store.Ref) ([]HeldGrant, error) 
 	return j.visibleGrants(ctx, ref, chain...)
 }
 
-// AllGrants is like Grants for every object.
-func (j *Judge) AllGrants(ctx context.Context) ([]HeldGrant, error) {
+func (j *Judge) allGrants(ctx context.Context) ([]HeldGrant, error) {
 	refs, err := j.Catalog.GrantedObjects(ctx)
 	if err == nil {
 		err = j.load(ctx, refs...)

@@ -10,7 +10,6 @@ import (
 
 	"sluice/internal/access"
 	"sluice/internal/fault"
-	"sluice/internal/lake"
 	"sluice/internal/schema"
 	"sluice/internal/sqltree"
 	"sluice/internal/store"
@@ -22,7 +21,6 @@ const maxRelations = 500
 // binder builds one plan.
 type binder struct {
 	*Plan
-	lake    *lake.Lake
 	reader  *access.Judge
 	parser  Parser
 	request Request
@@ -33,7 +31,7 @@ type binder struct {
 }
 
 func (r *Resolver) newBinder(reader *access.Judge, parser Parser, request Request, prefix string) *binder {
-	return &binder{new(Plan), r.Lake, reader, parser, request, prefix, map[int64]*relation{}}
+	return &binder{&Plan{catalog: reader.Catalog, lake: r.Lake}, reader, parser, request, prefix, map[int64]*relation{}}
 }
 
 // scope says whose SQL is being bound.

@@ -7,7 +7,6 @@ import (
 
 	"sluice/internal/access"
 	"sluice/internal/fault"
-	"sluice/internal/lake"
 	"sluice/internal/schema"
 	"sluice/internal/store"
 )
@@ -46,31 +45,13 @@ func (b *binder) generation(ctx context.Context, dataset store.Dataset) (relatio
 	if len(table.Columns.Visible()) == 0 {
 		return relation{}, fmt.Errorf("%s %w", dataset.Name, ErrNotLoaded)
 	}
-	return b.scan(ctx, table, table.Columns.Visible())
+	return b.scan(table, table.Columns.Visible()), nil
 }
 
-// scan lists a table's files now, and leaves fetching them for later.
-func (b *binder) scan(ctx context.Context, table store.Table, columns schema.Columns) (relation, error) {
-	files, err := b.reader.Catalog.Files(ctx, table.ID, 0, table.Version)
-	if err != nil {
-		return relation{}, err
-	}
+func (b *binder) scan(table store.Table, columns schema.Columns) relation {
 	b.Tables = append(b.Tables, table)
-	index := len(b.Views)
-	b.fetches = append(b.fetches, func(ctx context.Context) error {
-		scan, err := b.lake.Scan(ctx, columns, files, lake.ScanOptions{Through: table.Version})
-		if err == nil {
-			b.Views[index].SQL = b.hold(scan)
-		}
-		return err
-	})
-	return b.add(View{}, columns), nil
-}
-
-// hold keeps a scan's files until the plan is released, and returns its SQL.
-func (b *binder) hold(scan lake.Scan) string {
-	b.Paths, b.releases = append(b.Paths, scan.Paths...), append(b.releases, scan.Release)
-	return scan.SQL
+	b.scans = append(b.scans, scan{view: len(b.Views), table: table, columns: columns})
+	return b.add(View{}, columns)
 }
 
 func (b *binder) storedView(ctx context.Context, dataset store.Dataset) (relation, error) {

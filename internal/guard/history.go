@@ -52,11 +52,7 @@ func (b *binder) past(ctx context.Context, dataset store.Dataset, at moment, s s
 	if err != nil {
 		return relation{}, err
 	}
-	rows, err := b.scan(ctx, table, table.Columns.Visible())
-	if err != nil {
-		return relation{}, err
-	}
-	return b.applyPolicies(ctx, dataset, rows)
+	return b.applyPolicies(ctx, dataset, b.scan(table, table.Columns.Visible()))
 }
 
 func (b *binder) requireHistory(ctx context.Context, dataset store.Dataset, s scope) error {

@@ -21,12 +21,12 @@ func (b *binder) bindIdentity(query *sqltree.Node, s scope) error {
 		"current_user": b.reader.Name, "session_user": b.reader.Name, "current_role": b.reader.Name,
 		"current_catalog": path.Catalog, "current_database": path.Catalog, "current_schema": path.Schema,
 	}
-	for _, item := range query.List("select_list") {
-		if name := calledName(item); slices.Contains(ownFunctions, name) {
-			defaultAlias(item, name)
-		}
-	}
 	for n := range query.Walk() {
+		for _, item := range n.List("select_list") {
+			if name := calledName(item); item.Class() == "FUNCTION" && slices.Contains(ownFunctions, name) || answers[name] != "" {
+				defaultAlias(item, name)
+			}
+		}
 		name := calledName(n)
 		if answer, known := answers[name]; known {
 			substitute(n, text(answer))

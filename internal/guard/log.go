@@ -78,10 +78,7 @@ func (b *binder) quarantine(ctx context.Context, ref store.Ref) (relation, error
 	if i < 0 {
 		return b.add(View{SQL: QuarantineColumns.EmptyQuery()}, QuarantineColumns), nil
 	}
-	rows, err := b.scan(ctx, hidden[i], QuarantineColumns)
-	if err != nil {
-		return relation{}, err
-	}
+	rows := b.scan(hidden[i], QuarantineColumns)
 	policies, err := b.reader.Catalog.Policies(ctx, dataset)
 	if err != nil || len(policies) == 0 {
 		return rows, err

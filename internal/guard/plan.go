@@ -2,8 +2,6 @@ package guard
 
 import (
 	"context"
-	"crypto/rand"
-	"fmt"
 	"slices"
 
 	"sluice/internal/access"
@@ -70,8 +68,18 @@ type Plan struct {
 	// running it may quote those, so the reader must not be shown the text.
 	Hides bool
 
-	fetches  []func(context.Context) error
+	catalog  store.Queries
+	lake     *lake.Lake
+	scans    []scan
 	releases []func()
+}
+
+// scan is a view over a table's files, whose SQL is known once they are local.
+type scan struct {
+	view    int
+	table   store.Table
+	columns schema.Columns
+	files   []store.File
 }
 
 // View is one relation of a plan.
@@ -111,22 +119,42 @@ func broken(subject string, cause error) error {
 func (r *Resolver) Plan(ctx context.Context, reader *access.Judge, parser Parser, request Request) (*Plan, error) {
 	b := r.newBinder(reader, parser, request, schema.InternalPrefix)
 	var err error
-	if b.SQL, err = b.bindTree(ctx, request.Query, scope{judge: reader, top: true}); err != nil {
+	if b.SQL, err = b.bindTree(ctx, request.Query, scope{judge: reader, top: true}); err == nil {
+		err = b.list(ctx)
+	}
+	if err != nil {
 		b.Release()
 		return nil, err
 	}
 	return b.Plan, nil
 }
 
-// Fetch makes the plan's files local. That can take long, so it is best done
-// after the snapshot has ended.
-func (p *Plan) Fetch(ctx context.Context) error {
-	for _, fetch := range p.fetches {
-		if err := fetch(ctx); err != nil {
+func (p *Plan) list(ctx context.Context) (err error) {
+	for i, s := range p.scans {
+		if p.scans[i].files, err = p.catalog.Files(ctx, s.table.ID, 0, s.table.Version); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Fetch makes the plan's files local. That can take long, so it is best done
+// after the snapshot has ended.
+func (p *Plan) Fetch(ctx context.Context) error {
+	for _, s := range p.scans {
+		local, err := p.lake.Scan(ctx, s.columns, s.files, lake.ScanOptions{Through: s.table.Version})
+		if err != nil {
+			return err
+		}
+		p.Views[s.view].SQL = p.hold(local)
+	}
+	return nil
+}
+
+// hold keeps files until the plan is released, and returns the SQL that reads them.
+func (p *Plan) hold(local lake.Scan) string {
+	p.Paths, p.releases = append(p.Paths, local.Paths...), append(p.releases, local.Release)
+	return local.SQL
 }
 
 // Release lets go of the plan's files.
@@ -135,62 +163,4 @@ func (p *Plan) Release() {
 		release()
 	}
 	p.releases = nil
-}
-
-// Relation is a dataset as one principal may read it. Its SQL is a SELECT that
-// is valid, on every connection of the DuckDB it was resolved in, until Release.
-type Relation struct {
-	*Plan
-	Dataset store.Dataset
-	Columns schema.Columns
-}
-
-// Dataset resolves a dataset's full name for a pipeline's owner, in the snapshot
-// q. It records nothing in the audit table. A dataset that has no columns yet
-// gives an error that wraps ErrNotLoaded.
-func (r *Resolver) Dataset(ctx context.Context, db duck.Session, q store.Queries, principalID int64, name string) (Relation, error) {
-	reader, err := r.Access.Judge(ctx, q, principalID)
-	if err != nil {
-		return Relation{}, err
-	}
-	b := r.newBinder(reader, LocalParser{db}, Request{}, schema.InternalPrefix+rand.Text()+"_")
-	relation, err := b.install(ctx, db, name)
-	if err != nil {
-		b.Release()
-	}
-	return relation, err
-}
-
-func (b *binder) install(ctx context.Context, db duck.Session, name string) (Relation, error) {
-	top := scope{judge: b.reader, top: true}
-	dataset, err := b.lookUp(ctx, name, top)
-	if err != nil {
-		return Relation{}, err
-	}
-	bound, err := b.current(ctx, dataset)
-	if err != nil {
-		return Relation{}, err
-	}
-	if err := b.Fetch(ctx); err != nil {
-		return Relation{}, err
-	}
-	if len(b.Views) == 1 && !b.Views[0].Secure {
-		b.SQL = b.Views[0].SQL
-		return Relation{b.Plan, dataset, bound.columns}, nil
-	}
-	if b.Hides {
-		if _, err := db.ExecContext(ctx, Harden); err != nil {
-			return Relation{}, fmt.Errorf("configure DuckDB: %w", err)
-		}
-	}
-	for _, view := range b.Views {
-		if err := view.Create(ctx, db); err != nil {
-			return Relation{}, err
-		}
-		b.releases = append(b.releases, func() {
-			_, _ = db.ExecContext(context.WithoutCancel(ctx), "DROP VIEW "+view.Name) // fails only once db is closed
-		})
-	}
-	b.SQL = "SELECT * FROM " + bound.view
-	return Relation{b.Plan, dataset, bound.columns}, nil
 }

@@ -45,3 +45,9 @@ func (q Queries) RemoveToken(ctx context.Context, principalID, id int64) error {
 	_, err := one[struct{ ID int64 }](ctx, q, `DELETE FROM tokens WHERE principal_id = $1 AND id = $2 RETURNING id`, principalID, id)
 	return err
 }
+
+// RemoveTokens removes all of a principal's tokens.
+func (q Queries) RemoveTokens(ctx context.Context, principalID int64) error {
+	_, err := q.db.Exec(ctx, `DELETE FROM tokens WHERE principal_id = $1`, principalID)
+	return err
+}

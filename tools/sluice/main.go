@@ -13,17 +13,21 @@ import (
 	"runtime"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"sluice/catalog/query"
 	"sluice/internal/fault"
 )
 
 const exitInterrupted = 130
 
 func main() {
+	query.RunChildIfAsked()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait
+	// A second Ctrl-C ends us at once, but supervisors can send one signal twice.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 	err := rootCommand().ExecuteContext(ctx)
 	switch findings, _ := errors.AsType[fault.Findings](err); {
 	case err == nil:
@@ -56,7 +60,7 @@ commands use the local stack under SLUICE_HOME, and start it if they need to.`,
 		deployCommand(), runCommand(), startCommand(), stopCommand(), pauseCommand(), resumeCommand(),
 		statusCommand(), logsCommand(), scheduleCommand(), secretCommand(), deliveriesCommand(),
 	)
-	addGroup(root, "Data and access:")
+	addGroup(root, "Data and access:", sqlCommand(), userCommand(), groupCommand(), grantCommand(), revokeCommand(), accessCommand())
 	addGroup(root, "Stacks:", versionCommand())
 	return root
 }

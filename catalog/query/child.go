@@ -1,0 +1,204 @@
+package query
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/duckdb/duckdb-go/v2"
+
+	"sluice/internal/duck"
+	"sluice/internal/fault"
+	"sluice/internal/guard"
+	"sluice/internal/sqltree"
+)
+
+const (
+	// spillFactor times the memory limit is how much disk one query may use.
+	spillFactor = 8
+	// memoryAllowance is for the program itself, and for what DuckDB does not count.
+	memoryAllowance = 512 << 20
+	memoryInterval  = 10 * time.Millisecond
+)
+
+// RunChildIfAsked makes this process a query process, and never returns, if a
+// Service started it as one. Call it first in main, and in TestMain.
+func RunChildIfAsked() {
+	if len(os.Args) != 2 || os.Args[1] != childFlag {
+		return
+	}
+	signal.Ignore(syscall.SIGINT, syscall.SIGTERM) // the service decides when its queries end
+	fmt.Fprintln(os.Stderr, "query process:", serve(context.Background(), os.NewFile(outputFD, "output")))
+	os.Exit(1)
+}
+
+// child is the state of a query process.
+type child struct {
+	setup
+	conn   *sql.Conn
+	output io.Writer
+}
+
+func serve(ctx context.Context, output io.Writer) error {
+	input, c := json.NewDecoder(os.Stdin), &child{output: output}
+	if err := input.Decode(&c.setup); errors.Is(err, io.EOF) {
+		os.Exit(0)
+	} else if err != nil {
+		return err
+	}
+	requests := make(chan request)
+	go c.listen(input, requests)
+	if err := c.open(ctx); err != nil {
+		return err
+	}
+	// Asks Linux to end a query rather than the service. Other systems have no such file.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
+	for {
+		r := <-requests
+		done := make(chan struct{})
+		go c.watchMemory(done)
+		answer, err := c.handle(ctx, r)
+		close(done)
+		if err != nil {
+			answer = c.failure(err)
+		}
+		if err := c.send(answer); err != nil {
+			return err
+		}
+	}
+}
+
+// listen reads on even while a query runs, since the end of the input is how
+// the process learns that the service has gone, however it went.
+func (c *child) listen(input *json.Decoder, requests chan<- request) {
+	for {
+		var r request
+		if input.Decode(&r) != nil {
+			os.RemoveAll(filepath.Dir(c.SpillDir))
+			os.Exit(0)
+		}
+		requests <- r
+	}
+}
+
+// watchMemory backs DuckDB's own limit, which leaves out large strings and lists.
+func (c *child) watchMemory(done <-chan struct{}) {
+	ticker := time.NewTicker(memoryInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-done:
+			return
+		case <-ticker.C:
+		}
+		statm, err := os.ReadFile("/proc/self/statm")
+		if err != nil {
+			return // not Linux
+		}
+		pages, _ := strconv.ParseInt(strings.Fields(string(statm))[1], 10, 64)
+		if pages*int64(os.Getpagesize()) > c.MemoryBytes+memoryAllowance {
+			os.Exit(exitOutOfMemory)
+		}
+	}
+}
+
+func (c *child) open(ctx context.Context) error {
+	db, err := duck.Open(ctx, duck.Config{MemoryBytes: c.MemoryBytes, SpillDir: c.SpillDir})
+	if err != nil {
+		return err
+	}
+	if c.conn, err = db.Conn(ctx); err != nil {
+		return err
+	}
+	_, err = c.conn.ExecContext(ctx, strings.Join([]string{
+		guard.Harden,
+		fmt.Sprintf("SET max_temp_directory_size = '%dB'", spillFactor*c.MemoryBytes),
+		"SET parquet_metadata_cache = true", // the lake's files never change
+		"SET allowed_directories = " + duck.Strings(c.Folders),
+		"SET allowed_paths = " + duck.Strings([]string{outputPath}),
+		"SET allow_persistent_secrets = false",
+		"SET enable_external_access = false",
+		"SET lock_configuration = true",
+	}, ";"))
+	return err
+}
+
+func (c *child) send(answer reply) error {
+	line, err := json.Marshal(answer)
+	if err == nil {
+		_, err = fmt.Fprintf(c.output, "%c%s\n", replyMark, line)
+	}
+	return err
+}
+
+func (c *child) handle(ctx context.Context, r request) (answer reply, err error) {
+	switch r.Operation {
+	case parseQuery:
+		answer.Tree, err = sqltree.Parse(ctx, c.conn, r.SQL)
+		return answer, err
+	case renderQuery:
+		answer.SQL, err = sqltree.Render(ctx, c.conn, r.Tree)
+		return answer, err
+	}
+	// An earlier query's views may be left, but no checked query can name them.
+	for _, view := range r.Views {
+		if err := view.Create(ctx, c.conn); err != nil {
+			return answer, hide(err, r.Hides)
+		}
+	}
+	if r.Operation == describeQuery {
+		if answer.Parameters, err = parameterTypes(ctx, c.conn, r.SQL); err != nil {
+			return answer, err
+		}
+	}
+	// Binding reads no rows, so its errors can be shown whole.
+	answer.Columns, err = columnsOf(ctx, c.conn, r.SQL, len(answer.Parameters))
+	if err != nil || r.Operation == describeQuery {
+		return answer, err
+	}
+	if err := c.send(answer); err != nil {
+		return answer, err
+	}
+	_, err = c.conn.ExecContext(ctx, copyRows(r.SQL, answer.Columns))
+	return reply{}, hide(err, r.Hides)
+}
+
+// withheld is an error whose cause the reader must not see.
+type withheld struct{ cause error }
+
+func (w withheld) Error() string { return guard.Withhold(w.cause).Error() }
+func (w withheld) Unwrap() error { return w.cause }
+
+func hide(err error, hides bool) error {
+	if err == nil || !hides {
+		return err
+	}
+	return withheld{err}
+}
+
+func (c *child) failure(err error) reply {
+	answer := reply{Error: guard.Message(err)}
+	failure, ok := errors.AsType[*duckdb.Error](err)
+	switch {
+	case !ok:
+	case failure.Type == duckdb.ErrorTypeOutOfMemory:
+		answer.Error = outOfMemory(c.MemoryBytes).Error()
+	case fault.ClassOf(duck.Classify(failure)) == fault.Passing:
+		answer.Broken, answer.Log = true, guard.Message(failure)
+	}
+	return answer
+}
+
+func outOfMemory(limit int64) error {
+	return fault.Userf("the query was stopped at its memory limit of %d MiB: narrow it, or raise --query-memory", limit>>20)
+}

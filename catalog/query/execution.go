@@ -1,0 +1,92 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"sluice/internal/access"
+	"sluice/internal/fault"
+	"sluice/internal/guard"
+	"sluice/internal/sqltree"
+)
+
+// ErrTimeout is wrapped by the error of a query that its time limit stopped.
+var ErrTimeout = fault.As(fault.User, errors.New("the query was stopped at its time limit"))
+
+// execution is a planned query with the process that will run it.
+type execution struct {
+	lease *lease
+	plan  *guard.Plan
+	stop  context.CancelFunc
+}
+
+type rewrite func(context.Context, guard.Parser, *sqltree.Node) error
+
+// start takes a process and plans a query. The process comes first, so that no
+// snapshot is held open while waiting for one.
+func (s *Service) start(ctx context.Context, session Session, sql string, bind rewrite) (*execution, error) {
+	limit := s.config.Limits.Timeout
+	ctx, stop := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w of %s", ErrTimeout, limit))
+	e := &execution{stop: stop}
+	var err error
+	if e.lease, err = s.pool.acquire(ctx, session.Principal.ID); err == nil {
+		err = s.plan(ctx, e, session, sql, bind)
+	}
+	if err != nil {
+		err = cmp.Or(context.Cause(ctx), err)
+		e.close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func (s *Service) plan(ctx context.Context, e *execution, session Session, sql string, bind rewrite) error {
+	query, err := e.lease.Parse(ctx, sql)
+	for _, change := range []rewrite{session.Rewrite, bind} {
+		if err == nil && change != nil {
+			err = change(ctx, e.lease, query)
+		}
+	}
+	if err != nil {
+		return s.recordRefusal(ctx, session, err)
+	}
+	request := guard.Request{Query: query, Path: session.Path, Scratch: s.pool.scratch, System: session.System}
+	err = s.config.Access.Read(ctx, session.Principal, func(reader *access.Judge) (err error) {
+		e.plan, err = s.resolver.Plan(ctx, reader, e.lease, request)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err = e.plan.Fetch(ctx); err != nil && e.plan.Hides {
+		slog.Error("fetch files for a query", "error", err)
+		return errors.New("the files behind a view could not be fetched: the service's log says why")
+	}
+	return err
+}
+
+func (e *execution) submit(op operation) (reply, error) {
+	return e.lease.ask(request{Operation: op, SQL: e.plan.SQL, Views: e.plan.Views, Hides: e.plan.Hides})
+}
+
+func (e *execution) run() (*Result, error) {
+	answer, err := e.submit(runQuery)
+	if err != nil {
+		e.close()
+		return nil, err
+	}
+	return newResult("SELECT", answer.Columns, e.lease.row, e.close)
+}
+
+func (e *execution) close() {
+	if e.lease != nil {
+		e.lease.release()
+	}
+	if e.plan != nil {
+		e.plan.Release()
+	}
+	e.stop()
+}

@@ -1,0 +1,134 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+)
+
+var errClosed = errors.New("the service is stopping")
+
+// pool keeps child processes warm between queries.
+type pool struct {
+	limits  Limits
+	folders []string
+	// scratch holds spills, and rows copied from the catalog database.
+	scratch string
+	slots   *semaphore.Weighted
+	memo    *memo
+
+	mu      sync.Mutex
+	shares  map[int64]*semaphore.Weighted // by principal
+	live    map[*process]struct{}         // nil once closed
+	idle    []*process
+	started int
+}
+
+func newPool(folders []string, limits Limits) (*pool, error) {
+	scratch, err := os.MkdirTemp("", "sluice-query-")
+	if err != nil {
+		return nil, fmt.Errorf("make a folder for queries: %w", err)
+	}
+	p := &pool{
+		limits: limits, folders: append(slices.Clone(folders), scratch), scratch: scratch, memo: newMemo(),
+		slots: semaphore.NewWeighted(int64(limits.Processes)), shares: map[int64]*semaphore.Weighted{}, live: map[*process]struct{}{},
+	}
+	first, err := p.take()
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(scratch))
+	}
+	p.put(first)
+	return p, nil
+}
+
+// acquire waits for a process. Ending ctx kills it.
+func (p *pool) acquire(ctx context.Context, principalID int64) (*lease, error) {
+	share := p.share(principalID)
+	if err := share.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	if err := p.slots.Acquire(ctx, 1); err != nil {
+		share.Release(1)
+		return nil, err
+	}
+	vacate := func() { p.slots.Release(1); share.Release(1) }
+	child, err := p.take()
+	if err != nil {
+		vacate()
+		return nil, err
+	}
+	// The place is given up with the process, even if a stalled reader never closes its result.
+	spare := context.AfterFunc(ctx, func() { child.kill(); vacate() })
+	return &lease{ctx, child, p.memo, func() {
+		spared := spare()
+		child.unsettled = child.unsettled || !spared
+		if p.put(child); spared {
+			vacate()
+		}
+	}}, nil
+}
+
+// share keeps one user's queries from taking every process.
+func (p *pool) share(principalID int64) *semaphore.Weighted {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.shares[principalID] == nil {
+		p.shares[principalID] = semaphore.NewWeighted(int64(max(1, p.limits.Processes/2)))
+	}
+	return p.shares[principalID]
+}
+
+// take prefers the process used last, whose caches are the warmest.
+func (p *pool) take() (*process, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.live == nil {
+		return nil, errClosed
+	}
+	for len(p.idle) > 0 {
+		child := p.idle[len(p.idle)-1]
+		if p.idle = p.idle[:len(p.idle)-1]; child.alive() {
+			return child, nil
+		}
+		child.stop()
+		delete(p.live, child)
+	}
+	p.started++
+	spill := filepath.Join(p.scratch, "spill-"+strconv.Itoa(p.started))
+	child, err := startProcess(setup{Folders: p.folders, SpillDir: spill, MemoryBytes: p.limits.MemoryBytes})
+	if err != nil {
+		return nil, fmt.Errorf("start a query process: %w", err)
+	}
+	p.live[child] = struct{}{}
+	return child, nil
+}
+
+func (p *pool) put(child *process) {
+	if child.unsettled {
+		child.stop()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if child.unsettled {
+		delete(p.live, child)
+	} else {
+		p.idle = append(p.idle, child)
+	}
+}
+
+func (p *pool) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for child := range p.live {
+		child.stop()
+	}
+	p.live, p.idle = nil, nil
+	os.RemoveAll(p.scratch)
+}

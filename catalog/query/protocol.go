@@ -1,0 +1,53 @@
+package query
+
+import (
+	"sluice/internal/guard"
+	"sluice/internal/sqltree"
+)
+
+// The service writes JSON to a child's standard input: a setup, then one request
+// at a time. The child writes lines to a pipe of its own: rows, and replies,
+// which start with replyMark. Running a query gives a reply, rows and a reply.
+const (
+	childFlag = "--query-process"
+	// outputPath is the pipe, which DuckDB writes to by name.
+	outputPath = "/dev/fd/3"
+	outputFD   = 3
+	// replyMark is in no JSON text.
+	replyMark = 0
+	// exitOutOfMemory is the status of a child that outgrew its limit.
+	exitOutOfMemory = 3
+)
+
+type setup struct {
+	Folders     []string
+	SpillDir    string
+	MemoryBytes int64
+}
+
+type operation int
+
+const (
+	parseQuery operation = iota
+	renderQuery
+	describeQuery
+	runQuery
+)
+
+type request struct {
+	Operation operation
+	SQL       string        `json:",omitempty"`
+	Tree      *sqltree.Node `json:",omitempty"`
+	Views     []guard.View  `json:",omitempty"`
+	Hides     bool
+}
+
+type reply struct {
+	Description
+	SQL  string        `json:",omitempty"`
+	Tree *sqltree.Node `json:",omitempty"`
+	// Error is safe to show to the reader; Log is what was withheld and is no fault of theirs.
+	Error, Log string
+	// Broken means that the process is of no further use.
+	Broken bool
+}

@@ -1,0 +1,93 @@
+package query
+
+import (
+	"encoding/json"
+	"fmt"
+	"sync"
+)
+
+// Column is a column of a result.
+type Column struct {
+	Name string `json:"name"`
+	// Type is DuckDB's, such as BIGINT, DECIMAL(10,2) or VARCHAR[].
+	Type string `json:"type"`
+}
+
+// Result is a statement's rows, read as they are made. It is for one goroutine.
+type Result struct {
+	// Command is SELECT, GRANT, SHOW TABLES and so on.
+	Command string
+	// Columns is empty for a statement that gives no rows.
+	Columns []Column
+
+	read    func() ([]byte, error) // gives nil at the end
+	release func()
+	row     []byte
+	fresh   bool // row has been read, but Next has not yet moved to it
+	err     error
+}
+
+// newResult reads ahead, so that most failures come before any output.
+func newResult(command string, columns []Column, read func() ([]byte, error), release func()) (*Result, error) {
+	r := &Result{Command: command, Columns: columns, read: read, release: sync.OnceFunc(release), fresh: true}
+	if r.advance(); r.err != nil {
+		return nil, r.err
+	}
+	return r, nil
+}
+
+func (r *Result) advance() {
+	if r.row, r.err = r.read(); r.row == nil {
+		r.Close()
+	}
+}
+
+// Next moves to the next row. Once it returns false, check Err.
+func (r *Result) Next() bool {
+	if !r.fresh && r.row != nil {
+		r.advance()
+	}
+	r.fresh = false
+	return r.row != nil
+}
+
+// Err says why the rows ended early, if they did.
+func (r *Result) Err() error { return r.err }
+
+// Close stops the query if it is still running.
+func (r *Result) Close() {
+	r.row = nil
+	r.release()
+}
+
+// Row returns the current row, which is valid until Next.
+func (r *Result) Row() Row { return r.row }
+
+// Row is a JSON array with one value for each column. Numbers have all their
+// digits. Lists, structs and maps are JSON's arrays and objects. Any other value
+// is a string in DuckDB's spelling, as are NaN, the infinities and a nested
+// value that holds one.
+type Row = json.RawMessage
+
+// Values splits a row into nil, bool, json.Number, string and, for a nested
+// value, json.RawMessage.
+func Values(row Row) ([]any, error) {
+	var cells []json.RawMessage
+	if err := json.Unmarshal(row, &cells); err != nil {
+		return nil, fmt.Errorf("read a row: %w", err)
+	}
+	values := make([]any, len(cells))
+	for i, cell := range cells {
+		switch cell[0] {
+		case '[', '{':
+			values[i] = cell
+		case '"', 't', 'f', 'n':
+			if err := json.Unmarshal(cell, &values[i]); err != nil {
+				return nil, fmt.Errorf("read a row: %w", err)
+			}
+		default:
+			values[i] = json.Number(cell)
+		}
+	}
+	return values, nil
+}
