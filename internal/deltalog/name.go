@@ -2,7 +2,6 @@ package deltalog
 
 import (
 	"fmt"
-	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -10,13 +9,11 @@ import (
 	"sluice/internal/blob"
 )
 
-// Names below a table's folder.
-const (
-	Folder             = "/_delta_log/"
-	LastCheckpointName = Folder + "_last_checkpoint"
-)
+// LastCheckpointName is the name, below a table's folder, of LastCheckpoint's file.
+const LastCheckpointName = folder + "_last_checkpoint"
 
 const (
+	folder           = "/_delta_log/"
 	commitSuffix     = ".json"
 	checkpointSuffix = ".checkpoint.parquet"
 	// readerPatience is how long a reader may take from choosing a checkpoint to reading it.
@@ -24,15 +21,16 @@ const (
 )
 
 // CommitName is a commit's name below a table's folder.
-func CommitName(number int64) string { return fmt.Sprintf("%s%020d%s", Folder, number, commitSuffix) }
+func CommitName(number int64) string { return fmt.Sprintf("%s%020d%s", folder, number, commitSuffix) }
 
 // CheckpointName is a checkpoint's name below a table's folder.
 func CheckpointName(number int64) string {
-	return fmt.Sprintf("%s%020d%s", Folder, number, checkpointSuffix)
+	return fmt.Sprintf("%s%020d%s", folder, number, checkpointSuffix)
 }
 
 func numberOf(object blob.Object, suffix string) (int64, bool) {
-	digits, found := strings.CutSuffix(path.Base(object.Key), suffix)
+	_, name, _ := strings.Cut(object.Key, folder)
+	digits, found := strings.CutSuffix(name, suffix)
 	number, err := strconv.ParseInt(digits, 10, 64)
 	return number, found && err == nil
 }

@@ -86,23 +86,28 @@ func (l *Lake) compact(ctx context.Context, db duck.Session, census store.FileCe
 		if err != nil || inputs == nil {
 			return err
 		}
-		merge, err := l.merge(ctx, db, table, inputs)
-		if err != nil {
-			return err
-		}
-		if census.Current {
-			err = l.publishCompaction(ctx, db, table, merge)
-		} else {
-			err = l.store.MergeFiles(ctx, table.ID, merge)
-		}
-		if err != nil {
+		if err := l.compactFiles(ctx, db, table, inputs); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *Lake) publishCompaction(ctx context.Context, db duck.Session, table store.Table, merge store.Merge) error {
+func (l *Lake) compactFiles(ctx context.Context, db duck.Session, table store.Table, inputs []store.LiveFile) error {
+	fitting, err := l.withinBulk(ctx, db, table, inputs)
+	if err != nil {
+		return err
+	}
+	if len(fitting) < len(inputs) { // the next pick knows better
+		return l.store.RecordBulk(ctx, table.ID, inputs)
+	}
+	merge, err := l.merge(ctx, db, table, inputs)
+	if err != nil {
+		return err
+	}
+	if !inputs[0].Published {
+		return l.store.MergeFiles(ctx, table.ID, merge)
+	}
 	state, err := l.settled(ctx, db, table.DatasetID)
 	if err != nil {
 		return err
@@ -132,10 +137,10 @@ func pickCompaction(table store.Table, files []store.LiveFile, published bool) [
 
 // worthMerging is the greatest number of leading files that are, or 0.
 func worthMerging(files []store.LiveFile, target int64) (count int) {
-	var total, largest int64
+	var total, largest, bulk int64
 	for i, file := range files {
-		total, largest = total+file.Bytes, max(largest, file.Bytes)
-		if total > target {
+		total, largest, bulk = total+file.Bytes, max(largest, file.Bytes), bulk+max(file.Bulk, 0)
+		if total > target || bulk > mostBulk {
 			break
 		}
 		if i+1 >= leastInputs && total >= leastGrowth*largest {

@@ -3,7 +3,6 @@ package lake
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"sluice/internal/blob"
@@ -11,7 +10,7 @@ import (
 	"sluice/internal/store"
 )
 
-// mostInputs bounds the memory of one merge, with the size of the inputs.
+// mostInputs and mostBulk bound the memory of one merge.
 const mostInputs = 256
 
 // flush moves the rows of the inline files among neighbours into the warehouse.
@@ -24,12 +23,16 @@ func (l *Lake) flush(ctx context.Context, db duck.Session, table store.Table, fi
 			flushed = append(flushed, run...)
 			continue
 		}
-		for inputs := range slices.Chunk(run, mostInputs) {
+		for len(run) > 0 {
+			inputs, err := l.withinBulk(ctx, db, table, run[:min(len(run), mostInputs)])
+			if err != nil {
+				return nil, nil, err
+			}
 			merge, err := l.merge(ctx, db, table, inputs)
 			if err != nil {
 				return nil, nil, err
 			}
-			merges, flushed = append(merges, merge), append(flushed, merge.Output)
+			merges, flushed, run = append(merges, merge), append(flushed, merge.Output), run[len(inputs):]
 		}
 	}
 	return merges, flushed, nil
@@ -51,6 +54,9 @@ func (l *Lake) merge(ctx context.Context, db duck.Session, table store.Table, in
 	}
 	last := inputs[len(inputs)-1]
 	output := store.LiveFile{AddedAt: last.AddedAt}
+	for _, input := range inputs {
+		output.Bulk += input.Bulk
+	}
 	if len(files) == 1 {
 		output.File, err = l.moveOut(ctx, files[0])
 	} else {

@@ -121,8 +121,11 @@ func TestChanges_JoinsAppendsAndChangeRows(t *testing.T) {
 	contains(t, "the future", f.changes(0, 4), "no version 4")
 	f.rewrite(store.ReplaceOperation, "SELECT 4, 'd', 0")
 	contains(t, "over a replacement", f.changes(2, 4), "version 4 replaced")
-	f.refresh("id BIGINT", "SELECT 5")
-	contains(t, "over a refresh", f.changes(0, 5), "fully refreshed at version 5")
+	f.table.Columns = f.columns("other STRING")
+	f.rewrite(store.ReplaceOperation, "SELECT 'e'")
+	contains(t, "before other columns", f.changes(0, 3), "start at version 6")
+	f.refresh("id BIGINT", "SELECT 6")
+	contains(t, "over a refresh", f.changes(0, 6), "fully refreshed at version 6")
 }
 
 func TestTableAsOf_PicksGenerationAndColumns(t *testing.T) {

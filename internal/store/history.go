@@ -92,10 +92,13 @@ func (q Queries) TableAsOfTime(ctx context.Context, dataset Dataset, at time.Tim
 // ChangeVersions lists, oldest first, the lines of history that cover the
 // versions in (after, through]. It fails if their changes cannot be told.
 func (q Queries) ChangeVersions(ctx context.Context, table Table, after, through int64) ([]TableVersion, error) {
-	var first, oldest int64
+	var first, oldest, reshaped int64
 	var discarded bool
-	err := q.db.QueryRow(ctx, `SELECT first_version, oldest_version, discarded_at IS NOT NULL FROM tables WHERE id = $1`,
-		table.ID).Scan(&first, &oldest, &discarded)
+	err := q.db.QueryRow(ctx, `
+		SELECT first_version, oldest_version, discarded_at IS NOT NULL, (
+			SELECT coalesce(max(version), 0) FROM table_versions
+			WHERE table_id = $1 AND columns IS NOT NULL AND operation = $2 AND version <= $3)
+		FROM tables WHERE id = $1`, table.ID, ReplaceOperation, table.Version).Scan(&first, &oldest, &discarded, &reshaped)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("look up table %d: %w", table.ID, err)
@@ -103,6 +106,8 @@ func (q Queries) ChangeVersions(ctx context.Context, table Table, after, through
 		return nil, fault.Userf("the table has been fully refreshed or dropped, and its earlier changes are gone")
 	case after < first && first != neverCurrent:
 		return nil, fault.Userf("the table was fully refreshed at version %d, so its changes start at version %d", first, first+1)
+	case after < reshaped: // older files do not fit the table's columns
+		return nil, fault.Userf("version %d replaced the table's rows and columns, so its changes start at version %d", reshaped, reshaped+1)
 	case after < oldest:
 		return nil, fault.As(fault.DataLost, fmt.Errorf("the changes of versions %d to %d have expired: start at version %d or later", after+1, oldest, oldest+1))
 	}

@@ -17,11 +17,13 @@ type LiveFile struct {
 	Published bool
 	// AddedAt is when its newest row was committed.
 	AddedAt time.Time
+	// Bulk is the decoded size of its wide rows, or -1 until that is measured.
+	Bulk int64
 }
 
 const selectLiveFiles = `
 	SELECT path, NULL::bytea, row_count, byte_count, width, stats, first_version, last_version,
-		id, inline IS NOT NULL, published, added_at
+		id, inline IS NOT NULL, published, added_at, bulk
 	FROM files WHERE table_id = $1 AND removed_at IS NULL `
 
 // UnpublishedFiles lists, oldest first, a table's live files that no Delta log
@@ -91,6 +93,15 @@ func (s *Store) MergeFiles(ctx context.Context, tableID int64, merges ...Merge) 
 	})
 }
 
+// RecordBulk saves measuring the files again.
+func (s *Store) RecordBulk(ctx context.Context, tableID int64, files []LiveFile) error {
+	return s.changeFiles(ctx, tableID, func(batch *pgx.Batch) {
+		for _, file := range files {
+			batch.Queue(`UPDATE files SET bulk = $2 WHERE path = $1`, file.Path, file.Bulk)
+		}
+	})
+}
+
 // changeFiles runs statements in one transaction, under the lock that commits take.
 func (s *Store) changeFiles(ctx context.Context, tableID int64, queue func(*pgx.Batch)) error {
 	var batch pgx.Batch
@@ -110,7 +121,8 @@ func (m Merge) queue(batch *pgx.Batch, tableID int64) {
 		pathsOf(m.Inputs), first.Published, first.IsInline).Exec(affects(len(m.Inputs)))
 	// If the inputs are gone, their id is taken. The check above reports that.
 	batch.Queue(`
-		INSERT INTO files (id, table_id, path, row_count, byte_count, width, stats, first_version, last_version, added_at)
-		OVERRIDING SYSTEM VALUE VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING`,
-		first.Place, tableID, out.Path, out.Rows, out.Bytes, out.Width, out.Stats, out.FirstVersion, out.LastVersion, out.AddedAt).Exec(affects(1))
+		INSERT INTO files (id, table_id, path, row_count, byte_count, width, stats, first_version, last_version, added_at, bulk)
+		OVERRIDING SYSTEM VALUE VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING`,
+		first.Place, tableID, out.Path, out.Rows, out.Bytes, out.Width, out.Stats,
+		out.FirstVersion, out.LastVersion, out.AddedAt, out.Bulk).Exec(affects(1))
 }

@@ -4,6 +4,7 @@
 ALTER TABLE files
     ADD published    boolean NOT NULL DEFAULT false,
     ADD withdrawn_at timestamptz,
+    ADD bulk         bigint NOT NULL DEFAULT -1,
     ADD added_at     timestamptz NOT NULL DEFAULT now(); -- of its newest row
 CREATE INDEX ON files (table_id) WHERE published AND removed_at IS NOT NULL;
 CREATE INDEX ON files (table_id, removed_at) WHERE removed_at IS NOT NULL;
