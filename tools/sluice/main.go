@@ -57,11 +57,12 @@ commands use the local stack under SLUICE_HOME, and start it if they need to.`,
 	}
 	root.SetFlagErrorFunc(usageError)
 	addGroup(root, "Pipelines:",
-		deployCommand(), runCommand(), startCommand(), stopCommand(), pauseCommand(), resumeCommand(),
+		checkCommand(), deployCommand(), runCommand(), startCommand(), stopCommand(), pauseCommand(), resumeCommand(),
 		statusCommand(), logsCommand(), scheduleCommand(), secretCommand(), deliveriesCommand(),
 	)
 	addGroup(root, "Data and access:", sqlCommand(), userCommand(), groupCommand(), grantCommand(), revokeCommand(), accessCommand())
-	addGroup(root, "Stacks:", versionCommand())
+	addGroup(root, "Stacks:", demoCommand(), devCommand(), envCommand(), serveCommand(), workerCommand(), versionCommand())
+	root.AddCommand(hostCommand())
 	return root
 }
 

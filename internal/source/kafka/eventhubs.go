@@ -82,6 +82,13 @@ func asKafkaOptions(hub option.Values) (option.Values, error) {
 	options := maps.Clone(hub)
 	options[optSubscribe] = name
 	options[kafkaconfig.Servers] = address
+	// An emulator on this machine speaks plain Kafka, and is sent no key.
+	if host, _, _ := net.SplitHostPort(address); strings.EqualFold(fields["usedevelopmentemulator"], "true") {
+		if host != "localhost" && !net.ParseIP(host).IsLoopback() {
+			return nil, fault.Userf("option %s has UseDevelopmentEmulator, which turns off TLS and is only for this machine", optConnection)
+		}
+		return options, nil
+	}
 	options[kafkaconfig.Username], options[kafkaconfig.Password] = "$ConnectionString", connection
 	return options, nil
 }

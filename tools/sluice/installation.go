@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"sluice/catalog"
+	"sluice/catalog/api"
+	"sluice/internal/access"
+	"sluice/internal/engine"
+	"sluice/internal/fault"
+	"sluice/internal/lake"
+	"sluice/internal/secret"
+	"sluice/internal/store"
+)
+
+// installation says where a worker or a catalog service finds the data.
+type installation struct {
+	databaseURL, warehouse, scratchDir string
+	memoryBytes, cacheBytes            int64
+	// keyFile has the secrets' key on the local stack; elsewhere the environment does.
+	keyFile string
+	// private are more files and folders that no pipeline may read.
+	private []string
+}
+
+func (i installation) cacheDir() string { return filepath.Join(i.scratchDir, "cache") }
+
+// open returns an engine, and with it the catalog, the lake and the vault.
+func (i installation) open(ctx context.Context) (_ *engine.Engine, close func(), err error) {
+	e := &engine.Engine{ScratchDir: filepath.Join(i.scratchDir, "runs"), MemoryBytes: i.memoryBytes}
+	if err := os.MkdirAll(e.ScratchDir, 0o700); err != nil {
+		return nil, nil, fmt.Errorf("make the scratch folder: %w", err)
+	}
+	if e.Store, err = store.Open(ctx, i.databaseURL); err != nil {
+		return nil, nil, err
+	}
+	e.Secrets = secret.NewVault(e.Store.Queries, i.keyFile)
+	reserved := append([]string{i.warehouse, i.scratchDir}, i.private...)
+	if e.Access, err = access.New(ctx, e.Store, reserved...); err == nil {
+		e.Lake, err = lake.Open(ctx, e.Store, lake.Config{Warehouse: i.warehouse, CacheDir: i.cacheDir(), CacheBytes: i.cacheBytes})
+	}
+	if err != nil {
+		e.Store.Close()
+		return nil, nil, err
+	}
+	return e, func() {
+		e.Lake.Close()
+		e.Store.Close()
+	}, nil
+}
+
+// service assembles a catalog service around an engine.
+func (i installation) service(ctx context.Context, e *engine.Engine, config catalog.Config) (*catalog.Service, error) {
+	config.Store, config.Access, config.Lake = e.Store, e.Access, e.Lake
+	config.CacheDir, config.SecretKeyFile = i.cacheDir(), i.keyFile
+	config.Deploy = func(ctx context.Context, d api.Deployment, caller store.Principal) (store.Pipeline, fault.Findings, error) {
+		return e.Deploy(ctx, engine.DeployRequest{Bundle: d.Bundle, Settings: d.Settings, Overrides: d.Overrides, ForRun: d.ForRun, Deployer: caller.ID})
+	}
+	return catalog.New(ctx, config)
+}

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"go.temporal.io/sdk/client"
+
+	"sluice/internal/blob"
+	"sluice/internal/engine"
+	"sluice/internal/fault"
+	"sluice/workflows/dispatch"
+)
+
+const (
+	mebibyte        = 1 << 20
+	environmentHelp = `Each flag can be given in the environment instead: --database-url as SLUICE_DATABASE_URL,
+--temporal-address as TEMPORAL_ADDRESS, and so on. Only there: SLUICE_SECRET_KEY, which
+encrypts secrets, TEMPORAL_API_KEY, and the AWS SDK's settings for S3.`
+)
+
+// production holds the settings that `worker` and `serve` share.
+type production struct {
+	installation
+	temporal            dispatch.Server
+	memoryMiB, cacheMiB uint32
+}
+
+func (p *production) addFlags(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&p.databaseURL, "database-url", "", "the catalog database, as postgres://user:password@host/database")
+	flags.StringVar(&p.warehouse, "warehouse", "", "s3://bucket/prefix, or a folder that every process shares")
+	flags.StringVar(&p.scratchDir, "scratch-dir", "", "a local folder for cached files and spilled rows (default: in the user's cache folder)")
+	flags.Uint32Var(&p.cacheMiB, "cache-mib", 2048, "the size of the file cache")
+	flags.StringVar(&p.temporal.Address, "temporal-address", "", "Temporal's host:port")
+	flags.StringVar(&p.temporal.Namespace, "temporal-namespace", client.DefaultNamespace, "Temporal's namespace")
+	flags.BoolVar(&p.temporal.TLS, "temporal-tls", false, "use TLS, as an API key or any TLS setting implies")
+	flags.StringVar(&p.temporal.CAFile, "temporal-tls-ca", "", "a PEM `file` of the authority that signed Temporal's certificate")
+	flags.StringVar(&p.temporal.CertFile, "temporal-tls-cert", "", "a PEM `file` of the client certificate, for mutual TLS")
+	flags.StringVar(&p.temporal.KeyFile, "temporal-tls-key", "", "a PEM `file` of its key")
+	flags.StringVar(&p.temporal.ServerName, "temporal-tls-server-name", "", "the name in Temporal's certificate, if not its host")
+	command.PreRunE = func(*cobra.Command, []string) error { return p.complete(flags) }
+}
+
+func environmentName(flag string) string {
+	name := strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+	if strings.HasPrefix(name, "TEMPORAL_") {
+		return name
+	}
+	return "SLUICE_" + name
+}
+
+// complete fills in from the environment, and reports all that is wrong at once.
+func (p *production) complete(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		name := environmentName(flag.Name)
+		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Value.Set(value) != nil {
+			err = errors.Join(err, fault.Userf("%s is %q, which is no %s", name, value, flag.Value.Type()))
+		}
+	})
+	for _, required := range []string{"database-url", "warehouse", "temporal-address"} {
+		if flags.Lookup(required).Value.String() == "" {
+			err = errors.Join(err, fault.Userf("give --%s or set %s", required, environmentName(required)))
+		}
+	}
+	if p.warehouse != "" && !strings.Contains(p.warehouse, "://") && !filepath.IsAbs(p.warehouse) {
+		err = errors.Join(err, fault.Userf("the warehouse %s must be an absolute path or s3://bucket/prefix", p.warehouse))
+	}
+	if p.scratchDir == "" {
+		cache, missing := os.UserCacheDir()
+		if p.scratchDir = filepath.Join(cache, "sluice", "scratch"); missing != nil {
+			err = errors.Join(err, fault.Userf("give --scratch-dir: %w", missing))
+		}
+	}
+	p.temporal.APIKey = os.Getenv("TEMPORAL_API_KEY")
+	p.memoryBytes, p.cacheBytes = int64(p.memoryMiB)*mebibyte, int64(p.cacheMiB)*mebibyte
+	p.keepPrivate(p.temporal.KeyFile)
+	return err
+}
+
+func (p *production) keepPrivate(file string) {
+	if file != "" {
+		p.private = append(p.private, file)
+	}
+}
+
+// run reaches every outside service before it lets the process begin.
+func (p *production) run(ctx context.Context, process func(*engine.Engine, client.Client) error) error {
+	e, closeEngine, err := p.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer closeEngine()
+	if err := probe(ctx, p.warehouse); err != nil {
+		return fmt.Errorf("use the warehouse %s: %w", p.warehouse, err)
+	}
+	if err := e.Secrets.CheckKey(ctx); err != nil {
+		return err
+	}
+	temporal, err := p.temporal.Dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer temporal.Close()
+	return process(e, temporal)
+}
+
+// probe checks that the warehouse takes writes, and refuses to overwrite when
+// asked not to, as a Delta log needs and some S3-compatible stores neglect.
+func probe(ctx context.Context, location string) error {
+	warehouse, err := blob.Open(ctx, location)
+	if err != nil {
+		return err
+	}
+	key := ".probe-" + rand.Text()
+	if err := warehouse.PutIfAbsent(ctx, key, []byte(key)); err != nil {
+		return err
+	}
+	switch err = warehouse.PutIfAbsent(ctx, key, []byte(key)); {
+	case err == nil:
+		err = fault.Userf("it ignores If-None-Match, so a table's log could be overwritten: use a store with conditional writes")
+	case errors.Is(err, blob.ErrExists):
+		err = nil
+	}
+	return errors.Join(err, warehouse.Delete(ctx, key))
+}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+
+	"github.com/spf13/cobra"
+	"go.temporal.io/sdk/client"
+
+	"sluice/catalog"
+	"sluice/internal/engine"
+	"sluice/internal/fault"
+	"sluice/workflows/dispatch"
+)
+
+// serving holds the settings of `serve`.
+type serving struct {
+	production
+	config                        catalog.Config
+	address, certFile, tlsKeyFile string
+}
+
+func serveCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the catalog service",
+		Long:  "Serve sign-in, grants, queries and the HTTP API. SLUICE_ADMIN_TOKEN sets the administrator's token.\n\n" + environmentHelp,
+		Example: `  sluice serve --listen :8484 --tls-cert cert.pem --tls-key key.pem \
+    --database-url postgres://sluice@db/sluice --warehouse s3://lake/sluice --temporal-address temporal:7233`,
+		Args: cobra.NoArgs,
+	}
+	var s serving
+	s.addFlags(command)
+	flags := command.Flags()
+	flags.StringVar(&s.address, "listen", fmt.Sprintf("127.0.0.1:%d", usualServicePort), "the host:port of the HTTP API")
+	flags.StringVar(&s.certFile, "tls-cert", "", "a PEM `file` of the certificate, which is needed off loopback")
+	flags.StringVar(&s.tlsKeyFile, "tls-key", "", "a PEM `file` of its key")
+	flags.BoolVar(&s.config.BehindProxy, "behind-proxy", false, "a proxy ends TLS, so none is needed here")
+	flags.StringVar(&s.config.OIDC.Issuer, "oidc-issuer", "", "the URL of an OpenID Connect issuer whose tokens sign users in")
+	flags.StringVar(&s.config.OIDC.Audience, "oidc-audience", "", "the audience that those tokens must name")
+	flags.StringVar(&s.config.OIDC.UserClaim, "oidc-user-claim", "", "the claim that names the user")
+	flags.StringVar(&s.config.OIDC.GroupsClaim, "oidc-groups-claim", "", "the claim that lists the user's groups")
+	command.RunE = func(cmd *cobra.Command, _ []string) error { return s.serve(cmd.Context()) }
+	return command
+}
+
+func (s *serving) serve(ctx context.Context) error {
+	if s.certFile != "" || s.tlsKeyFile != "" {
+		pair, err := tls.LoadX509KeyPair(s.certFile, s.tlsKeyFile)
+		if err != nil {
+			return fault.Userf("read --tls-cert and --tls-key, both of which are needed: %w", err)
+		}
+		s.config.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
+		s.keepPrivate(s.tlsKeyFile)
+	}
+	listener, err := net.Listen("tcp", s.address)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if err := s.config.CheckListener(listener); err != nil {
+		return err
+	}
+	return s.run(ctx, func(e *engine.Engine, temporal client.Client) error {
+		s.config.AdminToken, s.config.Dispatcher = os.Getenv("SLUICE_ADMIN_TOKEN"), dispatch.New(e.Store, temporal)
+		service, err := s.service(ctx, e, s.config)
+		if err != nil {
+			return err
+		}
+		defer service.Close()
+		if err := s.config.Dispatcher.RestoreSchedules(ctx); err != nil {
+			return err
+		}
+		slog.Info("catalog service ready", "address", listener.Addr())
+		return service.Serve(ctx, listener)
+	})
+}
