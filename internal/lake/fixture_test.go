@@ -192,12 +192,10 @@ func (f *fixture) scan(columns schema.Columns, files []store.File, options ScanO
 	return scan.SQL
 }
 
-// read spells the rows that a table gained after a version.
-func (f *fixture) read(table store.Table, after int64) string {
+// read spells a table's rows.
+func (f *fixture) read(table store.Table) string {
 	f.t.Helper()
-	files, err := f.store.Files(f.t.Context(), table.ID, after, table.Version)
-	f.check(err)
-	return f.rows(f.scan(table.Columns, files, ScanOptions{After: after, Through: table.Version}))
+	return f.rows(f.scan(table.Columns, f.files(table), ScanOptions{Through: table.Version}))
 }
 
 func (f *fixture) asOf(version int64) string {
@@ -206,7 +204,7 @@ func (f *fixture) asOf(version int64) string {
 	if err != nil {
 		return err.Error()
 	}
-	return f.read(table, 0)
+	return f.read(table)
 }
 
 func (f *fixture) changes(after, through int64) string {

@@ -76,7 +76,7 @@ func TestMaintain_KeepsFilesAndLogShortUnderManySmallCommits(t *testing.T) {
 	close(done)
 	f.check(reader.Wait())
 
-	equal(t, "rows", f.read(f.table, 0), f.rows(fmt.Sprintf("FROM range(1, %d)", commits+1)))
+	equal(t, "rows", f.read(f.table), f.rows(fmt.Sprintf("FROM range(1, %d)", commits+1)))
 	equal(t, "inline files", f.count("files WHERE inline IS NOT NULL"), 0)
 	if mostFiles > 3*leastInputs {
 		t.Errorf("the table had %d live files", mostFiles)
@@ -281,8 +281,8 @@ func TestVacuum_KeepsHiddenTablesAndEventsForTheirRetention(t *testing.T) {
 	equal(t, "quarantine files, one a day", len(f.files(quarantine)), 2)
 	f.pass(2 * day)
 	f.maintain()
-	equal(t, "quarantine", f.read(quarantine, 0), strings.TrimSpace(strings.Repeat("2,new ", mostInlineFiles)))
-	equal(t, "state", f.read(state, 0), "1,kept")
+	equal(t, "quarantine", f.read(quarantine), strings.TrimSpace(strings.Repeat("2,new ", mostInlineFiles)))
+	equal(t, "state", f.read(state), "1,kept")
 	equal(t, "events", f.count("events"), 0)
 }
 
@@ -313,7 +313,7 @@ func TestSweep_RemovesOldGenerationsAndDroppedDatasets(t *testing.T) {
 	}
 	equal(t, "tables", f.count("tables"), 2)
 	equal(t, "objects: two commits, a file and its state", len(f.list("")), 4)
-	equal(t, "rows", f.read(f.table, 0), "2,b")
+	equal(t, "rows", f.read(f.table), "2,b")
 
 	f.exec("DELETE FROM objects WHERE id = $1", f.dataset.ID)
 	f.check(f.Sweep(t.Context()))

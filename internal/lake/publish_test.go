@@ -86,9 +86,9 @@ func TestPublish_WritesOneCommitForEachChange(t *testing.T) {
 		f.publish()
 		f.append("SELECT 1, 'a'")
 		f.append("SELECT 2, 'b'", bulky("10", "9000"), "SELECT 3, 'c'")
-		before := f.read(f.table, 0)
+		before := f.read(f.table)
 		f.publish()
-		equal(t, "same rows in the same order", f.read(f.table, 0) == before, true)
+		equal(t, "same rows in the same order", f.read(f.table) == before, true)
 		equal(t, "version 2", f.asOf(2), "1,a")
 
 		unchanged := fmt.Sprint(f.list(""))
@@ -142,7 +142,7 @@ func TestMergeFiles_CannotBringBackRemovedRows(t *testing.T) {
 	f.check(err)
 	f.rewrite(store.ReplaceOperation, "SELECT 3")
 	equal(t, "conflict", errors.Is(f.store.MergeFiles(t.Context(), f.table.ID, merge), store.ErrConflict), true)
-	equal(t, "rows", f.read(f.table, 0), "3")
+	equal(t, "rows", f.read(f.table), "3")
 }
 
 func TestPublish_IsSafeBesideZombiesAndCommits(t *testing.T) {
@@ -177,5 +177,5 @@ func TestPublish_IsSafeBesideZombiesAndCommits(t *testing.T) {
 	stop()
 	f.publish()
 	f.expectLogShowsCatalog()
-	equal(t, "rows", f.read(f.table, 0), f.rows("FROM range(60)"))
+	equal(t, "rows", f.read(f.table), f.rows("FROM range(60)"))
 }

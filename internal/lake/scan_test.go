@@ -26,7 +26,7 @@ func TestScan_ReadsEveryTypeBack(t *testing.T) {
 	f.append(everyTypeRows)
 
 	const nulls = ",NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL"
-	equal(t, "rows", f.read(f.table, 0), "1,NULL"+nulls+` 9007199254740993,true,-128,32767,1,1.1,0.1,-0.05,`+
+	equal(t, "rows", f.read(f.table), "1,NULL"+nulls+` 9007199254740993,true,-128,32767,1,1.1,0.1,-0.05,`+
 		`1234567890123456789012345678.0123456789,é'",\x00\xFF,1969-12-31,2024-03-01 05:29:59.999999+05:30,`+
 		`[{'x': 1}, NULL],{k=[1, NULL]},{'P': 1, 'q': {'r': z}},5 2,NULL`+nulls)
 	for _, files := range [][]store.File{nil, f.files(f.table)} {
