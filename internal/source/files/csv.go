@@ -17,14 +17,14 @@ import (
 func (l *load) csvScans() []*scan {
 	var scans []*scan
 	for _, files := range groupBy(l.scannable(), func(f *stagedFile) string {
-		return fmt.Sprintf("%q %q %t %t", f.layout.separator, l.columnNames(f), f.layout.header, f.headerOnly)
+		return fmt.Sprintf("%#v %q %t", f.layout, l.columnNames(f), f.headerOnly)
 	}) {
 		s := &scan{files: files}
 		names := l.columnNames(files[0])
 		cells := make([]string, len(names))
 		for i, name := range names {
 			cells[i] = fmt.Sprintf("c%d", i)
-			s.inputs = append(s.inputs, input{name: name, text: l.trimmed(cells[i]), loose: true})
+			s.inputs = append(s.inputs, input{name: name, text: l.trimmed(cells[i], files[0].layout), loose: true})
 		}
 		// Spreadsheets save an empty row as separators, and joined files repeat the header.
 		isRow := "coalesce(" + strings.Join(cells, ", ") + ") <> " + duck.String(endCell)
@@ -38,8 +38,8 @@ func (l *load) csvScans() []*scan {
 	return scans
 }
 
-func (l *load) trimmed(cell string) string {
-	if l.Bool("ignoreLeadingWhiteSpace") {
+func (l *load) trimmed(cell string, layout csvLayout) string {
+	if l.Bool("ignoreLeadingWhiteSpace") || l.Values["ignoreLeadingWhiteSpace"] == "" && layout.spaced {
 		cell = "nullif(ltrim(" + cell + "), '')"
 	}
 	if l.Bool("ignoreTrailingWhiteSpace") {
@@ -100,7 +100,7 @@ func (l *load) findBroken(ctx context.Context, files []*stagedFile) (map[int][]b
 	}
 	defer connection.Close()
 	defer connection.ExecContext(context.WithoutCancel(ctx), "DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans") //nolint:errcheck // only frees memory
-	if _, err := connection.ExecContext(ctx, "SELECT count(COLUMNS(*)) FROM "+l.readCSV(files, ", store_rejects = true, parallel = false")); err != nil {
+	if _, err := connection.ExecContext(ctx, "SELECT count(COLUMNS(*)) FROM "+l.readCSV(files, ", store_rejects = true")); err != nil {
 		return nil, err
 	}
 	broken := map[int][]brokenRecord{}

@@ -60,10 +60,7 @@ func (l *load) evolve() error {
 		l.fields[i].fresh = first
 	}
 	for _, s := range l.scans {
-		if l.streaming && s.files[0].headerOnly {
-			continue
-		}
-		if l.rejectStranger(s) {
+		if l.streaming && s.files[0].headerOnly || l.rejectStranger(s) {
 			continue
 		}
 		if err := l.addColumns(s, first); err != nil {

@@ -48,7 +48,6 @@ func (l *load) guessTypes(ctx context.Context) error {
 	return nil
 }
 
-// infer does not trust a decimal comma where commas part the fields: "1,2" may be a list.
 func (l *load) infer(evidence typing.Evidence) typing.Choice {
 	choice := evidence.Infer()
 	for _, file := range slices.Sorted(maps.Keys(evidence)) {
@@ -56,7 +55,7 @@ func (l *load) infer(evidence typing.Evidence) typing.Choice {
 		if !exceptional {
 			spelling = choice.Spelling
 		}
-		if spelling == typing.DecimalComma && l.files[file].layout.separator == "," {
+		if l.files[file].mayHoldLists(spelling) {
 			return typing.Choice{Kind: schema.String, Doubt: []typing.Spelling{typing.DecimalPoint, typing.DecimalComma}, DoubtedFile: file}
 		}
 	}
@@ -71,13 +70,17 @@ func (l *load) refine(ctx context.Context, misfits []int) (changed bool, err err
 	if err != nil {
 		return false, err
 	}
-	for _, i := range misfits {
+	for _, i := range slices.Sorted(maps.Keys(evidence)) {
 		f, declared := l.fields[i], l.isDeclared(l.fields[i].Name)
 		choice := evidence[i].Respell(f.Type.Kind, f.Spelling)
 		t := f.Type
 		switch {
 		case f.fresh && declared:
 			choice = evidence[i].Spell(t.Kind)
+		case f.fresh && !l.isText(i): // only text can hold what does not fit the type seen
+			if slices.Contains(misfits, i) {
+				choice, t = typing.Choice{}, schema.Of(schema.String)
+			}
 		case f.fresh:
 			choice = l.infer(evidence[i])
 			t = schema.Of(choice.Kind)
@@ -110,9 +113,42 @@ func (l *load) adopt(i int, t schema.Type, choice typing.Choice) {
 		f.Name, l.files[choice.DoubtedFile].URL, choice.Doubt[0], choice.Doubt[1], outcome, remedy))
 }
 
-// survey finds which readings suit the values of some fields in each file.
+// isText is true of a field whose format shows no types.
+func (l *load) isText(i int) bool {
+	return !slices.ContainsFunc(l.scans, func(s *scan) bool {
+		bound, _ := s.bind(l.fields)
+		return bound[i] != nil && bound[i].seen.Kind != ""
+	})
+}
+
+// survey finds which readings suit the values of some fields in each file. If any
+// has numbers in a local spelling, it takes in all the fields of numbers.
 func (l *load) survey(ctx context.Context, which []int, limit string) (map[int]typing.Evidence, error) {
 	evidence := map[int]typing.Evidence{}
+	err := l.gather(ctx, evidence, which, limit)
+	if err != nil || !slices.ContainsFunc(slices.Collect(maps.Values(evidence)), typing.Evidence.HasLocalNumbers) {
+		return evidence, err
+	}
+	var others []int
+	for i, f := range l.fields {
+		if typing.IsNumber(f.Type.Kind) && !slices.Contains(which, i) && l.isText(i) {
+			others = append(others, i)
+		}
+	}
+	err = l.gather(ctx, evidence, others, limit)
+	columns := slices.Collect(maps.Values(evidence))
+	for _, file := range l.files {
+		typing.Reconcile(columns, file.index, func(s typing.Spelling) bool { return !file.mayHoldLists(s) })
+	}
+	return evidence, err
+}
+
+// mayHoldLists is why a decimal comma is not inferred where commas part the fields.
+func (f *stagedFile) mayHoldLists(spelling typing.Spelling) bool {
+	return spelling == typing.DecimalComma && f.layout.separator == ","
+}
+
+func (l *load) gather(ctx context.Context, evidence map[int]typing.Evidence, which []int, limit string) error {
 	for _, s := range l.scans {
 		bound, _ := s.bind(l.fields)
 		var numbers, texts []string
@@ -137,8 +173,8 @@ func (l *load) survey(ctx context.Context, which []int, limit string) (map[int]t
 			return err
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return evidence, nil
+	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 
@@ -30,11 +31,18 @@ func (l *load) jsonScan(ctx context.Context) (*scan, error) {
 	if err == nil && broken {
 		err = l.rejectBrokenJSON(ctx, table)
 	}
-	keys := make([]string, len(s.inputs))
+	keys, known := make([]string, len(s.inputs)), l.withDeclared(l.fields)
 	for i, in := range s.inputs {
 		keys[i] = in.name
 		s.inputs[i].text = fmt.Sprintf("members[%d]", i+1)
 		s.inputs[i].json = "json_extract(record, " + duck.String(typing.Pointer(in.name)) + ")"
+		column := schema.Column{Name: in.name, Type: schema.Of(schema.Void)}
+		if at := known.index(in.name); at >= 0 {
+			column = known[at].Column
+		}
+		if typing.HasDecimal(l.hints.apply(column)) {
+			s.inputs[i].text = typing.ExactMember("record", in.name, s.inputs[i].text)
+		}
 	}
 	if s.from = table; len(keys) > 0 {
 		s.from = "(SELECT *, " + typing.Members("record", keys) + " AS members FROM " + table + ")"
@@ -125,6 +133,8 @@ func (l *load) eachJSONRecord(file *stagedFile, emit func(line) error) error {
 	})
 }
 
+var documentStart = regexp.MustCompile(`^(\{$|\[\s*(\{|$)|\{.*[\[{]$)`)
+
 // holdsDocuments is false if the first line is an object, or is a broken line
 // among others. A broken document is unreadable as a whole, since the lines of it
 // that are valid JSON are only parts of records.
@@ -136,9 +146,8 @@ func (f *stagedFile) holdsDocuments() (bool, error) {
 		if len(text) == 0 {
 			return nil
 		}
-		if valid = append(valid, text[0] == '{' && json.Valid(text)); len(valid) == 1 {
-			opensDocument = string(text) == "{" || text[0] == '[' && !json.Valid(text) && bytes.IndexAny(bytes.TrimSpace(text[1:]), "{") <= 0
-		}
+		valid = append(valid, text[0] == '{' && json.Valid(text))
+		opensDocument = opensDocument || documentStart.Match(text) && !json.Valid(text)
 		if valid[0] || len(valid) == 2 {
 			return errStop
 		}

@@ -24,6 +24,8 @@ type csvLayout struct {
 	separator string
 	// names has the header's cells, or as many empty ones if there is no header.
 	names []string
+	// spaced is whether a space follows each separator in the header.
+	spaced bool
 	// header is whether the staged file still starts with its header.
 	header bool
 }
@@ -32,6 +34,7 @@ type csvLayout struct {
 type csvRecord struct {
 	cells       []string
 	first, last int64
+	spaced      bool
 }
 
 const (
@@ -50,7 +53,7 @@ func (r *reader) prepareCSV(file *stagedFile) error {
 		return nil
 	}
 	header := records[top]
-	file.layout = csvLayout{separator, header.cells, r.Bool("header")}
+	file.layout = csvLayout{separator, header.cells, header.spaced, r.Bool("header")}
 	skipped := header.first - 1
 	if file.layout.header {
 		file.layout.names, skipped = withoutEmptyEnd(header.cells), header.last
@@ -130,7 +133,7 @@ func (r *reader) chooseSeparator(file *stagedFile, sample string) (separator str
 			top = findHeader(parsed)
 		}
 		for _, record := range parsed[top:] {
-			if width := len(record.cells); width > 1 && len(withoutEmptyEnd(record.cells)) <= len(parsed[top].cells) && width >= len(withoutEmptyEnd(parsed[top].cells)) {
+			if record.agreesWith(parsed[top]) {
 				score += typing.MaxFields
 			}
 		}
@@ -144,6 +147,11 @@ func (r *reader) chooseSeparator(file *stagedFile, sample string) (separator str
 	return separator, records, header
 }
 
+// agreesWith allows for empty cells at the end of either record.
+func (c csvRecord) agreesWith(header csvRecord) bool {
+	return len(c.cells) > 1 && len(withoutEmptyEnd(c.cells)) <= len(header.cells) && len(c.cells) >= len(withoutEmptyEnd(header.cells))
+}
+
 func (r *reader) parseSample(sample, separator string) []csvRecord {
 	// encoding/csv knows one quote and short separators, so others trade places with those.
 	quote := cmp.Or(r.Values["quote"], "\x00")
@@ -153,24 +161,27 @@ func (r *reader) parseSample(sample, separator string) []csvRecord {
 	} else {
 		separator = "\x1f"
 	}
-	parser := csv.NewReader(strings.NewReader(swap.Replace(sample)))
+	sample = swap.Replace(sample)
+	parser, lines := csv.NewReader(strings.NewReader(sample)), strings.Split(sample, "\n")
 	parser.Comma, parser.LazyQuotes, parser.FieldsPerRecord = rune(separator[0]), true, -1
 	parser.TrimLeadingSpace = separator != "\t" && separator != " "
 	var records []csvRecord
 	for cells, err := parser.Read(); err == nil; cells, err = parser.Read() {
 		first, _ := parser.FieldPos(0)
-		last := first
+		last, spaced := first, len(cells) > 1 && separator != " "
 		for i, cell := range cells {
+			row, column := parser.FieldPos(i)
+			spaced = spaced && (i == 0 || strings.HasSuffix(lines[row-1][:column-1], " "))
 			last += strings.Count(cell, "\n")
 			cells[i] = strings.TrimSpace(swap.Replace(cell))
 		}
-		records = append(records, csvRecord{cells, int64(first), int64(last)})
+		records = append(records, csvRecord{cells, int64(first), int64(last), spaced})
 	}
 	return records
 }
 
-// findHeader passes over titles: records that start at the left and are much
-// narrower than most, or narrower and set apart by a blank line.
+// findHeader passes over titles: records narrower than most that are mostly empty,
+// or set apart by a blank line.
 func findHeader(records []csvRecord) int {
 	counts, usual := map[int]int{}, 0
 	for _, record := range records {
@@ -179,13 +190,14 @@ func findHeader(records []csvRecord) int {
 			usual = width
 		}
 	}
-	for i := 0; i+1 < len(records); i++ {
-		width, apart := len(withoutEmptyEnd(records[i].cells)), records[i+1].first > records[i].last+1
-		if width >= usual || 2*width > usual && !apart {
+	for i := 0; i+1 < len(records) && counts[usual] > 1; i++ {
+		filled := len(slices.DeleteFunc(slices.Clone(records[i].cells), func(cell string) bool { return cell == "" }))
+		apart := records[i+1].first > records[i].last+1
+		if len(withoutEmptyEnd(records[i].cells)) >= usual || 2*filled > usual && !apart {
 			return i
 		}
 	}
-	return max(0, len(records)-1)
+	return 0
 }
 
 func withoutEmptyEnd(cells []string) []string {
@@ -202,6 +214,10 @@ func (r *reader) checkHeader(file *stagedFile, header csvRecord) error {
 	case len(names) > typing.MaxFields:
 		return unreadablef("it has %d columns, and the limit is %d", len(names), typing.MaxFields)
 	case !file.layout.header:
+	case slices.ContainsFunc(names, func(name string) bool {
+		return strings.Contains(name, "\n") && strings.Contains(name, file.layout.separator)
+	}):
+		return unreadablef("a quote in its header is not closed")
 	case !utf8.ValidString(text):
 		return unreadablef("in the header, %s", encodingHint)
 	case r.declared != nil && file.oldLines == 0 && !slices.ContainsFunc(names, func(name string) bool { return looseIndex(r.declared, name) >= 0 }):

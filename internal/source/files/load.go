@@ -2,6 +2,7 @@ package files
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -29,8 +30,8 @@ type load struct {
 // loadFiles parses staged files and, if that succeeds, moves the reader's schema
 // on. The caller must release the load.
 func (r *reader) loadFiles(ctx context.Context, files []*stagedFile) (*load, error) {
-	r.loads++
-	l := &load{reader: r, name: fmt.Sprintf("%s_%d", r.env.Name, r.loads), files: files}
+	// The name is random since a slice may outlive its reader, whose name is reused.
+	l := &load{reader: r, name: r.env.Name + "_" + rand.Text(), files: files}
 	l.holders.Store(1)
 	for i, file := range files {
 		file.index = i
@@ -52,9 +53,11 @@ func (r *reader) loadFiles(ctx context.Context, files []*stagedFile) (*load, err
 		}
 		return nil, err
 	}
-	r.fields = r.withDeclared(l.fields)
-	if len(l.fields) == 0 {
-		r.fields = nil
+	if r.streaming && !slices.ContainsFunc(files, func(f *stagedFile) bool { return f.rows > 0 }) {
+		l.fields = r.fields // a stream keeps its types for good, so only rows may settle them
+	}
+	if len(l.fields) > 0 {
+		r.fields = r.withDeclared(l.fields)
 	}
 	return l, nil
 }

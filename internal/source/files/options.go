@@ -62,7 +62,7 @@ var specs = withAutoLoaderNames([]option.Spec{
 	{Name: "comment", Doc: "CSV: lines that start with this are skipped."},
 	{Name: "skipRows", Doc: "CSV, Excel: how many lines to skip at the top of each file."},
 	{Name: "nullValue", Doc: "CSV, Excel: text that means NULL, as an empty cell does."},
-	{Name: "ignoreLeadingWhiteSpace", Kind: option.Bool, Default: "false", Doc: "CSV, Excel: removes spaces from the start of strings."},
+	{Name: "ignoreLeadingWhiteSpace", Kind: option.Bool, Doc: "CSV, Excel: removes spaces from the start of strings. Without it, that is done if a space follows each separator in the header."},
 	{Name: "ignoreTrailingWhiteSpace", Kind: option.Bool, Default: "false", Doc: "CSV, Excel: removes spaces from the end of strings."},
 	{Name: "decimalSeparator", Choices: []string{".", ","}, Doc: "CSV: settles whether `1,234` is above a thousand or below two."},
 	{Name: "dateFormat", Doc: "A Java pattern for dates, such as `dd/MM/yyyy`."},

@@ -34,7 +34,6 @@ type reader struct {
 	streaming bool
 	format    string // "" until the option or a file has given it
 	fields    fields // none until some file has shown them
-	loads     int
 	warned    map[string]bool
 }
 

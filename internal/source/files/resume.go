@@ -23,7 +23,7 @@ func (s *stream) resume(file *stagedFile) error {
 		return nil
 	}
 	checksum, lines, err := file.prefix(old.size)
-	continues := old.size <= file.mark.size && checksum == old.checksum
+	continues := old.size != unread && old.size <= file.mark.size && checksum == old.checksum
 	switch {
 	case err != nil:
 		return err
@@ -79,11 +79,12 @@ func (f *stagedFile) findOpenLine() error {
 	return errors.Join(err, sumErr)
 }
 
-// finalMark leaves out what a later version of the file could still make rows of.
+// finalMark covers only what has given rows for good. So a file that gave none is
+// read again when it is mended, and so is a broken line that may be unfinished.
 func (f *stagedFile) finalMark(old mark) mark {
 	final := f.mark
 	switch {
-	case f.rows == 0 && (old.size == 0 || f.done && len(f.rejects) > 0):
+	case f.rows == 0 && (old.size == 0 || f.done):
 		final = old
 	case slices.ContainsFunc(f.rejects, func(r reject) bool { return r.line == f.openLine && r.line > f.oldLines }):
 		final = f.closedMark

@@ -204,7 +204,7 @@ func (s *stream) reportChange(file *stagedFile) {
 	case appended:
 		s.warnOnce(file.URL + " has grown since it was read; only the added lines are loaded")
 	case overwritten:
-		s.env.Warn(file.URL + " was overwritten after it was read, and its new content is not loaded; give it a new name, or set allowOverwrites => true")
+		s.warnOnce(file.URL + " was overwritten, and its new content is not loaded; give it a new name, or set allowOverwrites => true")
 	}
 }
 

@@ -97,17 +97,17 @@ func describeFailure(location string, err error) error {
 func (f *folder) Rest() time.Duration { return max(minimumRest, 5*f.lastCost) }
 
 func (f *folder) List(ctx context.Context) ([]File, error) {
-	start := time.Now()
-	f.directories, f.unsettled = map[string]*directory{}, nil
+	f.directories, f.unsettled, f.nextSweep = map[string]*directory{}, nil, time.Time{}
 	files, err := f.walk(ctx, ".", nil)
-	f.nextSweep = time.Now().Add(sweepShare * time.Since(start))
 	return inArrivalOrder(files), err
 }
 
 func (f *folder) Poll(ctx context.Context) ([]File, error) {
 	start := time.Now()
 	if start.After(f.nextSweep) {
-		return f.List(ctx)
+		files, err := f.List(ctx)
+		f.nextSweep = time.Now().Add(sweepShare * time.Since(start))
+		return files, err
 	}
 	for _, key := range f.unsettled {
 		if known := f.directories[path.Dir(key)]; known != nil {

@@ -50,7 +50,7 @@ func FromStructure(structure any) schema.Type {
 // Merge returns a type that holds the values of both, at worst as text.
 func Merge(a, b schema.Type) schema.Type {
 	return combine(a, b, true, func(a, b schema.Type) schema.Type {
-		if wider, ok := Wider(a, b); ok {
+		if wider, ok := widerOf(a, b); ok {
 			return wider
 		}
 		return stringType
@@ -61,10 +61,14 @@ func Merge(a, b schema.Type) schema.Type {
 // widen is set, it also widens the leaves that can be.
 func Grow(established, seen schema.Type, widen bool) schema.Type {
 	return Finish(combine(established, seen, false, func(a, b schema.Type) schema.Type {
-		if wider, ok := Wider(a, b); ok && widen {
+		switch wider, ok := widerOf(a, b); {
+		case !ok || !widen:
+			return a
+		case !Holds(wider, a): // a double would round the longs that are already stored
+			return schema.DecimalOf(38, 18)
+		default:
 			return wider
 		}
-		return a
 	}))
 }
 
@@ -126,8 +130,8 @@ var widenings = [][]schema.Kind{
 	{schema.Date, schema.TimestampNTZ, schema.Timestamp},
 }
 
-// Wider returns the wider of two types, if one is a widening of the other.
-func Wider(a, b schema.Type) (schema.Type, bool) {
+// widerOf returns the wider of two types, if one is a widening of the other.
+func widerOf(a, b schema.Type) (schema.Type, bool) {
 	if a.Kind == schema.Decimal && b.Kind == schema.Decimal {
 		scale := max(a.Scale, b.Scale)
 		precision := max(a.Precision-a.Scale, b.Precision-b.Scale) + scale
@@ -147,7 +151,7 @@ func Holds(to, from schema.Type) bool {
 	case from.Kind == schema.Void:
 		return true
 	case to.Kind != from.Kind || !isNested(to):
-		wider, ok := Wider(to, from)
+		wider, ok := widerOf(to, from)
 		return ok && wider.Equal(to) && (from.Kind != schema.Long || to.Kind != schema.Double)
 	case to.Kind == schema.Struct:
 		return !slices.ContainsFunc(from.Fields, func(field schema.Column) bool {

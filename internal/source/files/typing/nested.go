@@ -2,6 +2,7 @@ package typing
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"sluice/internal/duck"
@@ -15,6 +16,22 @@ func Members(object string, keys []string) string {
 		pointers[i] = Pointer(key)
 	}
 	return "json_extract_string(" + object + ", " + duck.Strings(pointers) + ")"
+}
+
+// ExactMember is the text that an object has under a key, with all the digits of
+// its numbers. DuckDB passes JSON numbers through doubles, so if any is too long
+// for one they are first put in quotes; otherwise the usual text will do.
+func ExactMember(object, key, usual string) string {
+	// Each match runs up to a number outside a string, and the added 0 ends the last.
+	quoted := "regexp_replace('[' || " + object + ` || ',0]', '((?:"(?:[^"\\]|\\.)*"|[^"\d-])*)(-?\d[\d.eE+-]*)', '\1"\2"', 'g')`
+	return fmt.Sprintf(`CASE WHEN regexp_matches(%s, '[\d.]{17}') THEN coalesce(TRY(json_extract_string(%s, %s)), %s) ELSE %[4]s END`,
+		object, quoted, duck.String("/0"+Pointer(key)), usual)
+}
+
+// HasDecimal reports whether a type is a decimal or holds one.
+func HasDecimal(t schema.Type) bool {
+	return t.Kind == schema.Decimal || t.Element != nil && HasDecimal(*t.Element) ||
+		slices.ContainsFunc(t.Fields, func(field schema.Column) bool { return HasDecimal(field.Type) })
 }
 
 // Pointer is the JSON pointer of an object's key.

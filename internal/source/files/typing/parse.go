@@ -41,9 +41,9 @@ func (p Parser) Misfit(text, value string, t schema.Type) string {
 	return fmt.Sprintf("(%s IS NULL AND trim(%s) <> '')", value, text)
 }
 
-// IsMissing is true for the marks that people put where they have no value.
+// IsMissing is true for the marks that people and spreadsheets put where they have no value.
 func IsMissing(text string) string {
-	return "(lower(trim(" + text + `)) IN ('', 'na', 'n/a', '#n/a', 'n.a.', 'null', 'none', 'nil', '-', '--', '\n'))`
+	return "(lower(trim(" + text + `)) IN ('', 'na', 'n/a', '#n/a', '#div/0!', '#value!', '#ref!', '#num!', '#name?', 'n.a.', 'null', 'none', 'nil', '-', '--', '\n'))`
 }
 
 func (p Parser) scalar(text string, t schema.Type) string {

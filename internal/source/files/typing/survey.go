@@ -2,7 +2,6 @@ package typing
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"sluice/internal/schema"
@@ -70,98 +69,4 @@ func (p Parser) suggests(text string, kind schema.Kind) string {
 	default:
 		return p.scalar(text, schema.Of(kind)) + " IS NOT NULL"
 	}
-}
-
-// Evidence is one column's Fits in each file that has values for it.
-type Evidence map[int]Fits
-
-// Choice is how to read a column.
-type Choice struct {
-	// Kind is the narrowest that suits all values, or String.
-	Kind schema.Kind
-	// Spelling holds for all files but those in Exceptions.
-	Spelling   Spelling
-	Exceptions map[int]Spelling
-	// Doubt lists the rival spellings if a file, DoubtedFile, could be in either.
-	Doubt       []Spelling
-	DoubtedFile int
-}
-
-// Infer chooses the kind and spelling of a new column.
-func (e Evidence) Infer() Choice {
-	if len(e) > 0 && e.all()&typed != 0 {
-		for _, f := range families {
-			if choice := e.choose(f, e.commonSpelling(f)); choice.Kind != schema.String || choice.Doubt != nil {
-				return choice
-			}
-		}
-	}
-	return Choice{Kind: schema.String}
-}
-
-// Spell chooses the spelling of a new column whose kind is settled.
-func (e Evidence) Spell(kind schema.Kind) Choice {
-	f, _ := familyOf(kind)
-	return e.Respell(kind, e.commonSpelling(f))
-}
-
-// Respell finds the files that depart from a column's usual spelling.
-func (e Evidence) Respell(kind schema.Kind, usual Spelling) Choice {
-	f, ok := familyOf(kind)
-	if !ok {
-		return Choice{Kind: schema.String}
-	}
-	return e.choose(f, usual)
-}
-
-func (e Evidence) all() Fits {
-	all := ^Fits(0)
-	for _, fits := range e {
-		all &= fits
-	}
-	return all
-}
-
-// commonSpelling is the only one that suits all files, or Standard.
-func (e Evidence) commonSpelling(f family) Spelling {
-	if spellings := f.spellings(e.all(), Standard); len(spellings) == 1 {
-		return spellings[0]
-	}
-	return Standard
-}
-
-// spellings lists those that suit, but only the usual or standard one if it does.
-func (f family) spellings(fits Fits, usual Spelling) []Spelling {
-	suits := func(s Spelling) bool {
-		return slices.ContainsFunc(f.kinds, func(k schema.Kind) bool { return fits&reading(k, s) != 0 })
-	}
-	for _, s := range []Spelling{usual, Standard} {
-		if suits(s) {
-			return []Spelling{s}
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(f.local), func(s Spelling) bool { return !suits(s) })
-}
-
-func (e Evidence) choose(f family, usual Spelling) Choice {
-	choice := Choice{Kind: schema.String, Spelling: usual, Exceptions: map[int]Spelling{}}
-	kinds := slices.Clone(f.kinds)
-	for file, fits := range e {
-		spellings := f.spellings(fits, usual)
-		if len(spellings) > 1 && (choice.Doubt == nil || file < choice.DoubtedFile) {
-			choice.Doubt, choice.DoubtedFile = spellings, file
-		}
-		if len(spellings) != 1 {
-			kinds = nil
-			continue
-		}
-		if spellings[0] != usual {
-			choice.Exceptions[file] = spellings[0]
-		}
-		kinds = slices.DeleteFunc(kinds, func(k schema.Kind) bool { return fits&reading(k, spellings[0]) == 0 })
-	}
-	if len(kinds) > 0 {
-		choice.Kind = kinds[0]
-	}
-	return choice
 }
