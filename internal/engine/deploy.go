@@ -154,7 +154,7 @@ func (d *deployment) checkPipeline(ctx context.Context) error {
 // inspectDataset looks at another pipeline's dataset. A stream may be deployed
 // before that pipeline is, and then waits for it.
 func (d *deployment) inspectDataset(ctx context.Context, dry *dryRun, input *planner.Input, canWait bool) (source.Shape, error) {
-	relation, err := d.resolveForeign(ctx, dry.db, d.owner(), input)
+	relation, err := d.resolveForeign(ctx, dry.db, d.owner(), input, false)
 	switch {
 	case errors.Is(err, guard.ErrNotLoaded):
 		return source.Shape{}, source.Unseen("it is not loaded yet")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sluice/internal/fault"
+	"sluice/internal/guard"
 )
 
 // FlowError is the failure of one flow.
@@ -74,6 +75,9 @@ func (f *flow) blame(err error) *FlowError {
 	failure := &FlowError{Flow: f.Name, Position: f.Position, Cause: err}
 	if on, ok := errors.AsType[*originError](err); ok {
 		failure.Origin = on.origin
+	}
+	if f.readsHidden && fault.ClassOf(err) == fault.User {
+		failure.Cause = guard.Withhold(err)
 	}
 	return failure
 }

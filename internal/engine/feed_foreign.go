@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"sluice/internal/access"
 	"sluice/internal/duck"
 	"sluice/internal/fault"
 	"sluice/internal/guard"
@@ -24,6 +25,8 @@ type foreignDataset struct {
 	// changes is the watcher's count when it was last resolved.
 	changes    int64
 	waitingFor string
+	// audited means that the audit table has this run's reading of it.
+	audited bool
 }
 
 func (d *foreignDataset) state(ctx context.Context) (token, waitingFor string, err error) {
@@ -56,12 +59,17 @@ func (d *foreignDataset) state(ctx context.Context) (token, waitingFor string, e
 func (d *foreignDataset) resolve(ctx context.Context) error {
 	p := d.flow.pass
 	d.close()
-	relation, err := p.resolveForeign(ctx, p.db, p.owner(), d.input)
+	relation, err := p.resolveForeign(ctx, p.db, p.owner(), d.input, !d.input.Stream && !d.input.ColumnsOnly)
 	switch {
 	case err == nil:
 		d.relation, d.waitingFor = &relation, ""
 		p.watcher.watch(d.input.Dataset, relation.Tables)
-		return nil
+		d.flow.readsHidden = d.flow.readsHidden || relation.Hides
+		if d.audited {
+			return nil
+		}
+		d.audited = true
+		return p.Access.Require(ctx, p.owner(), access.Select, relation.Dataset.Ref())
 	case errors.Is(err, guard.ErrNotLoaded):
 		d.waitingFor = d.flow.firstLoadOf(d.input)
 	case errors.Is(err, store.ErrNotFound) && p.continuous && d.flow.checkpoint.Fingerprint == "":
@@ -76,10 +84,14 @@ func (d *foreignDataset) resolve(ctx context.Context) error {
 }
 
 // resolveForeign returns a relation that the caller must release.
-func (e *Engine) resolveForeign(ctx context.Context, db duck.Session, owner store.Principal, input *planner.Input) (relation guard.Relation, err error) {
+func (e *Engine) resolveForeign(ctx context.Context, db duck.Session, owner store.Principal, input *planner.Input, withRows bool) (relation guard.Relation, err error) {
 	resolver := guard.Resolver{Access: e.Access, Lake: e.Lake}
+	resolve := resolver.Inspect
+	if withRows {
+		resolve = resolver.Dataset
+	}
 	err = e.Store.Snapshot(ctx, func(q store.Queries) (err error) {
-		relation, err = resolver.Dataset(ctx, db, q, owner.ID, input.Dataset)
+		relation, err = resolve(ctx, db, q, owner.ID, input.Dataset)
 		return err
 	})
 	if errors.Is(err, store.ErrNotFound) {

@@ -50,6 +50,8 @@ type flow struct {
 	feeds   []feed
 	shapes  []source.Shape
 	program *planner.Program
+	// readsHidden means that an error could quote what the owner may not see.
+	readsHidden bool
 	// ran means that the flow has run in this pass.
 	ran bool
 	// behind means that its last slices stopped short of their inputs' ends.

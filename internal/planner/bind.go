@@ -184,11 +184,11 @@ func (b *binder) condition(ctx context.Context, tokens sqltoken.Tokens) (string,
 // allow holds a pipeline's SQL to the same allow-list as a reader's, and to its
 // inputs: DuckDB would take any other table's name for a file's.
 func (b *binder) allow(tree *sqltree.Node, at fault.Position, inputs []sparksql.Input) error {
-	var clock []string
-	if b.translator.Clock != "" {
-		clock = []string{"getvariable"}
+	also := []string{"getvariable"} // for the clock
+	if b.flow.Kind == DefineView {
+		also = guard.IdentityFunctions
 	}
-	if err := guard.Check(tree, clock...); err != nil {
+	if err := guard.Check(tree, also...); err != nil {
 		return fault.At(at, "%v", err)
 	}
 	for _, table := range sqltree.Tables(tree) {

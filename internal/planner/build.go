@@ -154,6 +154,7 @@ func (b *builder) addFlows(ctx context.Context, script *lakeflow.Script) {
 	}
 	for _, dataset := range b.Datasets {
 		b.checkFlowsOf(dataset, len(script.Broken) > 0)
+		b.translatePolicies(ctx, dataset)
 	}
 }
 

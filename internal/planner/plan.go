@@ -47,6 +47,10 @@ type Dataset struct {
 	Declared *lakeflow.Dataset
 	Sink     *Sink
 	Flows    []*Flow
+
+	// rowFilter and masks are DuckDB expressions.
+	rowFilter string
+	masks     map[string]string
 }
 
 // Sink is where a sink's rows go.

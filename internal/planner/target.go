@@ -124,8 +124,7 @@ func (b *binder) cast(ctx context.Context, from schema.Column, to schema.Type) (
 	if from.Type.FitsIn(to) {
 		return "CAST(" + from.Quoted() + " AS " + to.DuckDB() + ")", nil
 	}
-	name := sqltoken.Token{Kind: sqltoken.QuotedName, Text: from.Name}
-	tokens, err := sqltoken.Lex("", "CAST("+name.String()+" AS "+to.String()+")")
+	tokens, err := sqltoken.Lex("", "CAST("+quoted(from.Name)+" AS "+to.String()+")")
 	if err == nil {
 		var sql string
 		if sql, _, err = b.expression(ctx, tokens); err == nil {

@@ -43,6 +43,7 @@ func (p *Plan) Declarations() []store.DeclaredDataset {
 		declared[i] = store.DeclaredDataset{
 			Name: dataset.Name, Kind: dataset.Kind, Private: dataset.Declared.Private,
 			Comment: dataset.Declared.Comment, Lineage: lineageOf(dataset.Flows...),
+			RowFilter: dataset.rowFilter, Masks: dataset.masks,
 		}
 	}
 	return declared

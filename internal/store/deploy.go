@@ -31,6 +31,9 @@ type DeclaredDataset struct {
 	Private bool
 	Comment string
 	Lineage []Derivation
+	// RowFilter and Masks are as for DeclarePolicies.
+	RowFilter string
+	Masks     map[string]string
 }
 
 // Deploy stores a definition and makes the datasets that it newly declares.
@@ -65,7 +68,11 @@ func (q Queries) Deploy(ctx context.Context, d Deployment) (Pipeline, error) {
 // Call it in a transaction.
 func (q Queries) DeclareDatasets(ctx context.Context, pipeline Object, datasets []DeclaredDataset) error {
 	for _, dataset := range datasets {
-		if _, err := q.declareDataset(ctx, pipeline, dataset); err != nil {
+		id, err := q.declareDataset(ctx, pipeline, dataset)
+		if err != nil {
+			return err
+		}
+		if err := q.DeclarePolicies(ctx, id, dataset.RowFilter, dataset.Masks); err != nil {
 			return err
 		}
 	}
