@@ -111,14 +111,14 @@ func TestBundle_JobReportsEveryMistake(t *testing.T) {
 	_, err := bundleOf(project.JobFile, `name: daily
 tasks:
   - {name: first, pipeline: p, depends_on: [second]}
-  - {name: second, pipeline: p, depends_on: [first, thrid]}
+  - {name: second, pipeline: p, depends_on: [first, thirz]}
   - {name: third, pipeline: p, retries: -1}
   - {name: third}
 on_failure: {email: nobody, from: a@example.com, server: "smtp://me:hunter2@host"}
 `).Job()
 	wantFindings(t, err,
 		"job.yml:4:46: tasks depend on each other in a cycle: first -> second -> first",
-		"job.yml:4:53: there is no task thrid; did you mean third?",
+		"job.yml:4:53: there is no task thirz; did you mean third?",
 		"job.yml:5:41: retries must be",
 		"job.yml:6:5: a task needs the key pipeline",
 		"job.yml:6:5: there are two tasks named third",

@@ -22,9 +22,10 @@ type Setting struct {
 func (t Tokens) Placeholders() Tokens {
 	var found Tokens
 	for _, token := range t {
-		if token.Kind == Placeholder {
+		switch token.Kind {
+		case Placeholder:
 			found = append(found, token)
-		} else if token.Kind == String || token.Kind == QuotedName {
+		case String, QuotedName:
 			for _, match := range placeholders.FindAllStringSubmatch(token.Text, -1) {
 				found = append(found, Token{Kind: Placeholder, Text: match[1], Position: token.Position})
 			}

@@ -65,6 +65,15 @@ func parseURL(text string) (map[string]string, error) {
 	return settings, nil
 }
 
+// addresses gives none for a connection in a secret, or one that check refuses.
+func addresses(options option.Checked) []string {
+	settings, err := parseURL(options.Values[optionConnection])
+	if err != nil {
+		return nil
+	}
+	return []string{net.JoinHostPort(settings["host"], settings["port"])}
+}
+
 func configure(options option.Values) (*pgx.ConnConfig, error) {
 	settings, err := parseURL(options[optionConnection])
 	if err != nil {

@@ -38,6 +38,18 @@ func TestConnection_RefusesWithoutShowingThePassword(t *testing.T) {
 	}
 }
 
+func TestConnection_Addresses(t *testing.T) {
+	for connection, want := range map[string]string{
+		"postgres://me:x@db.example.com/shop": "db.example.com:5432",
+		"postgresql://me@[::1]:6000":          "[::1]:6000",
+		"":                                    "",
+	} {
+		if got := postgres.Kind.Addresses(option.Checked{Values: option.Values{"connection": connection}}); strings.Join(got, " ") != want {
+			t.Errorf("%s: got %v, want %s", connection, got, want)
+		}
+	}
+}
+
 func TestConnection_TakesNothingFromTheWorker(t *testing.T) {
 	f := newFixture(t, byCursor, "CREATE TABLE t AS SELECT 1 AS at")
 	u, err := url.Parse(f.url)

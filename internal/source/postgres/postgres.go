@@ -41,7 +41,8 @@ var Kind = source.Kind{
 		{Name: optionMethod, Choices: []string{methodCursor, methodLog}, Doc: "How a stream finds changes: cursor (the default) or log."},
 		{Name: optionRootCert, Doc: "The PEM text of the authorities that may sign the server's certificate, in place of the system's."},
 	},
-	Check: check,
+	Check:     check,
+	Addresses: addresses,
 	Describe: func(context.Context, source.Env, option.Values) (source.Shape, error) {
 		return source.Shape{}, source.Unseen("its columns are known only to the PostgreSQL server")
 	},
