@@ -61,6 +61,7 @@ type Type struct {
 	Key       *Type   `json:"key,omitempty"`     // of a map
 	Element   *Type   `json:"element,omitempty"` // of an array, or a map's value
 	Fields    Columns `json:"fields,omitempty"`  // of a struct
+	Unit      string  `json:"unit,omitempty"`    // of an interval: its smallest field, such as "day"
 }
 
 // Of returns the type of a kind that has no parameters.
