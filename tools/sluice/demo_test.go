@@ -68,6 +68,7 @@ func (s shell) cabFigures() string {
 }
 
 func TestDemo(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.mentions(s.ok("demo", "--once"), "valid_driver_rating", "Vadodara", "is refused Surat's view", "HIGH_VALUE_TRANSACTION", "FRAUD_WATCHLIST_MATCH", "São Paulo")
 

@@ -11,14 +11,18 @@ import (
 
 const ordersSQL = `
 CREATE OR REFRESH STREAMING TABLE orders (CONSTRAINT positive EXPECT (amount > 0) ON VIOLATION FAIL UPDATE)
-AS SELECT * FROM STREAM read_files('${landing}', format => 'csv', schema => 'id INT, amount INT', maxFilesPerTrigger => 1);
+AS SELECT * FROM STREAM read_files('${landing}', format => 'csv', schema => 'id INT, amount INT', maxFilesPerTrigger => '${files}');
 
 CREATE OR REFRESH MATERIALIZED VIEW totals AS SELECT count(*) AS n, sum(amount) AS amount FROM orders;
 `
 
+func shopFile(name string) string {
+	return fmt.Sprintf("name: %s\ncatalog: %[1]s\nconfiguration: {landing: ./landing, files: 1000}\n", name)
+}
+
 // shop writes a pipeline whose folder, name and catalog are the same, with order 1 landed.
 func (s shell) shop(name string) {
-	s.write(name+"/pipeline.yml", fmt.Sprintf("name: %s\ncatalog: %[1]s\nconfiguration: {landing: ./landing}\n", name))
+	s.write(name+"/pipeline.yml", shopFile(name))
 	s.write(name+"/orders.sql", ordersSQL)
 	s.order(name, 1, 10)
 }
@@ -55,9 +59,13 @@ func (s shell) becomes(name string, state store.RunState) {
 	s.eventually(fmt.Sprint(name, " is ", state), func() bool { return s.latest(name).State == state })
 }
 
-const backlog = 300
+// A backlog read slowly takes long enough to be disturbed.
+const (
+	backlog = 2000
+	slowly  = "--set=files=1"
+)
 
-// landBacklog makes a load of many steps, and returns its totals.
+// landBacklog returns the totals that it leads to.
 func (s shell) landBacklog(shop string) string {
 	for id := 1; id <= backlog; id++ {
 		s.order(shop, id, id)

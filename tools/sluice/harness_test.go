@@ -74,7 +74,9 @@ func (s shell) write(name, text string) {
 	s.Helper()
 	path := filepath.Join(s.dir, name)
 	s.must(os.MkdirAll(filepath.Dir(path), 0o755))
-	s.must(localstack.WritePrivate(path, []byte(text)))
+	draft := filepath.Join(s.dir, ".draft")
+	s.must(os.WriteFile(draft, []byte(text), 0o644))
+	s.must(os.Rename(draft, path))
 }
 
 func (s shell) must(err error) {

@@ -54,9 +54,8 @@ func runJob(s shell) {
 
 	// A pause and a stop reach the task that is running.
 	s.must(os.Remove(filepath.Join(s.dir, "upstream/landing/0002.csv")))
-	for id := 10; id < backlog; id++ {
-		s.order("upstream", id, 1)
-	}
+	s.landBacklog("upstream")
+	s.ok("deploy", "upstream", slowly)
 	run := s.spawn("", "run", "chain")
 	s.becomes("upstream", store.RunRunning)
 	s.ok("pause", "chain")
@@ -68,7 +67,7 @@ func runJob(s shell) {
 }
 
 func runOnSchedule(s shell) {
-	const declared = "name: timed\ncatalog: timed\nconfiguration: {landing: ./landing}\n"
+	declared := shopFile("timed")
 	s.shop("timed")
 	s.write("timed/pipeline.yml", declared+"schedule: {cron: '30 23 29 2 *', timezone: Asia/Kolkata}\n")
 	s.ok("deploy", "timed")

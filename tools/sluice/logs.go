@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -52,7 +53,7 @@ func printEvent(event store.Event) {
 }
 
 func describeEvent(event store.Event) string {
-	if event.Flow == "" {
+	if strings.Contains(event.Message, event.Flow) {
 		return printable(event.Message)
 	}
 	return printable(event.Flow + ": " + event.Message)

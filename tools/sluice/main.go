@@ -58,9 +58,9 @@ commands use the local stack under SLUICE_HOME, and start it if they need to.`,
 	root.SetFlagErrorFunc(usageError)
 	addGroup(root, "Pipelines:",
 		checkCommand(), deployCommand(), runCommand(), startCommand(), stopCommand(), pauseCommand(), resumeCommand(),
-		statusCommand(), logsCommand(), scheduleCommand(), secretCommand(), deliveriesCommand(),
+		statusCommand(), logsCommand(), scheduleCommand(), deliveriesCommand(),
 	)
-	addGroup(root, "Data and access:", sqlCommand(), userCommand(), groupCommand(), grantCommand(), revokeCommand(), accessCommand())
+	addGroup(root, "Data and access:", sqlCommand(), userCommand(), groupCommand(), grantCommand(), revokeCommand(), accessCommand(), secretCommand())
 	addGroup(root, "Stacks:", demoCommand(), devCommand(), envCommand(), serveCommand(), workerCommand(), versionCommand())
 	root.AddCommand(hostCommand())
 	return root

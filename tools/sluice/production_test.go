@@ -32,7 +32,8 @@ func TestProduction_WorkersTakeOverFromEachOther(t *testing.T) {
 	s = s.with("SLUICE_URL=http://"+regexp.MustCompile(`address=(\S+)`).FindStringSubmatch(service.output())[1], "SLUICE_TOKEN="+token)
 	s.shop("shop")
 	s.mentions(s.fails("deploy", "shop"), "relative")
-	s.ok("deploy", "shop", "--set", "landing="+filepath.Join(s.dir, "shop", "landing"))
+	landing := "--set=landing=" + filepath.Join(s.dir, "shop", "landing")
+	s.ok("deploy", "shop", landing, slowly)
 
 	want := s.landBacklog("shop")
 	run := s.spawn("", "run", "shop")
@@ -40,6 +41,7 @@ func TestProduction_WorkersTakeOverFromEachOther(t *testing.T) {
 	first := start("worker")
 	s.midLoad("shop")
 	first.end(syscall.SIGKILL)
+	s.ok("deploy", "shop", landing)
 	second := start("worker")
 	if run.wait() != 0 || s.latest("shop").Attempt < 2 {
 		t.Fatalf("after %d attempts:\n%s", s.latest("shop").Attempt, run.output())
@@ -52,7 +54,7 @@ func TestProduction_WorkersTakeOverFromEachOther(t *testing.T) {
 		t.Errorf("the worker exited with %d:\n%s", code, second.output())
 	}
 	s.order("shop", backlog+1, 1)
-	s.reaches("shop", "301,45151")
+	s.reaches("shop", "2001,2001001")
 	s.ok("stop", "shop")
 	if code := service.end(syscall.SIGTERM); code != 0 {
 		t.Errorf("the service exited with %d:\n%s", code, service.output())

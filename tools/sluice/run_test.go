@@ -12,6 +12,7 @@ import (
 )
 
 func TestCheck_NeedsNoStack(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.shop("shop")
 	s.mentions(s.ok("check", "shop"), "no mistakes found in 2 datasets")
@@ -25,6 +26,7 @@ func TestCheck_NeedsNoStack(t *testing.T) {
 }
 
 func TestCommands_RefuseMistakesBeforeStartingAnything(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	for line, want := range map[string]string{
 		"run":                                 "usage: sluice run DIR|NAME",
@@ -55,9 +57,10 @@ func TestCommands_HaveHelpAndAnExample(t *testing.T) {
 }
 
 func TestRun_FromNothing(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.shop("shop")
-	s.mentions(s.ok("run", "shop"), "shop.default.orders", "positive", "shop completed")
+	s.mentions(s.ok("run", "shop"), "default.orders", "positive", "shop completed")
 	if _, running := localstack.Running(s.home); running {
 		t.Fatal("the stack outlived the command")
 	}
@@ -104,12 +107,13 @@ func TestRun_FromNothing(t *testing.T) {
 }
 
 func TestRun_InterruptedAndKilledInMidLoad(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.shop("shop")
 	want := s.landBacklog("shop")
 	s.ok("deploy", "shop")
 
-	run := s.spawn("", "run", "shop")
+	run := s.spawn("", "run", "shop", slowly)
 	s.midLoad("shop")
 	if code := run.end(syscall.SIGINT); code != exitInterrupted {
 		t.Fatalf("Ctrl-C gave the exit code %d:\n%s", code, run.output())
@@ -119,7 +123,7 @@ func TestRun_InterruptedAndKilledInMidLoad(t *testing.T) {
 		t.Fatalf("after Ctrl-C the run is %s", stopped.State)
 	}
 
-	run = s.spawn("", "run", "shop")
+	run = s.spawn("", "run", "shop", slowly)
 	s.eventually("the second run begins", func() bool { return s.latest("shop").ID != stopped.ID })
 	s.midLoad("shop")
 	s.leavesNothing(func() { s.must(syscall.Kill(s.stack().PID, syscall.SIGKILL)) })

@@ -123,7 +123,7 @@ func printStatus(status api.PipelineStatus) {
 
 // flowName is the flow's target, with the flow's own name if it has one.
 func flowName(flow store.FlowProgress) string {
-	if strings.HasSuffix(flow.Target, flow.Flow) {
+	if strings.HasSuffix("."+flow.Target, "."+flow.Flow) {
 		return flow.Target
 	}
 	return flow.Target + " (" + flow.Flow + ")"

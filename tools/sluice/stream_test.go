@@ -43,6 +43,7 @@ func (s shell) history(id string) string {
 }
 
 func TestDev_Workflows(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	dev := s.server("dev")
 	s.mentions(s.ok("env"), "export SLUICE_URL="+s.stack().URL, "TEMPORAL_CLI_ADDRESS=", "KAFKA_BROKERS=")
@@ -169,6 +170,7 @@ func refuseOthers(s shell) {
 }
 
 func TestDev_StreamsAndSchedulesOutliveAKill(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.shop("shop")
 	dev := s.server("dev")
@@ -180,7 +182,7 @@ func TestDev_StreamsAndSchedulesOutliveAKill(t *testing.T) {
 	s.mentions(s.ok("status", "shop"), "suspended")
 	s.expect(totals("shop"), "1,10")
 	s.shop("nightly")
-	s.write("nightly/pipeline.yml", "name: nightly\ncatalog: nightly\nschedule: {cron: '0 0 29 2 *'}\nconfiguration: {landing: ./landing}\n")
+	s.write("nightly/pipeline.yml", shopFile("nightly")+"schedule: {cron: '0 0 29 2 *'}\n")
 	s.ok("deploy", "nightly")
 
 	s.server("dev")
