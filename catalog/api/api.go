@@ -5,6 +5,8 @@
 package api
 
 import (
+	_ "embed" // for openapi.json
+	"encoding/json"
 	"net/http"
 	"strings"
 
@@ -14,6 +16,9 @@ import (
 	"sluice/internal/store"
 	"sluice/workflows/dispatch"
 )
+
+//go:embed openapi.json
+var openAPI []byte
 
 // Server holds what the handlers work with.
 type Server struct {
@@ -33,6 +38,9 @@ func (s *Server) Handler() http.Handler {
 	for _, route := range s.routes() {
 		mux.Handle(route.pattern, s.authenticated(route.serve))
 	}
+	mux.HandleFunc("GET "+Prefix+"/openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, http.StatusOK, json.RawMessage(openAPI))
+	})
 	mux.HandleFunc(Prefix+"/", func(w http.ResponseWriter, r *http.Request) {
 		writeError(w, r, fault.Userf("%s %s: route %w: is this client as new as the service?", r.Method, r.URL.Path, store.ErrNotFound))
 	})

@@ -47,6 +47,8 @@ type child struct {
 	setup
 	conn   *sql.Conn
 	output io.Writer
+	// defined are the views that the last query needed.
+	defined []guard.View
 }
 
 func serve(ctx context.Context, output io.Writer) error {
@@ -150,11 +152,8 @@ func (c *child) handle(ctx context.Context, r request) (answer reply, err error)
 		answer.SQL, err = sqltree.Render(ctx, c.conn, r.Tree)
 		return answer, err
 	}
-	// An earlier query's views may be left, but no checked query can name them.
-	for _, view := range r.Views {
-		if err := view.Create(ctx, c.conn); err != nil {
-			return answer, hide(err, r.Hides)
-		}
+	if err := c.define(ctx, r.Views); err != nil {
+		return answer, hide(err, r.Hides)
 	}
 	if r.Operation == describeQuery {
 		if answer.Parameters, err = parameterTypes(ctx, c.conn, r.SQL); err != nil {
@@ -171,6 +170,22 @@ func (c *child) handle(ctx context.Context, r request) (answer reply, err error)
 	}
 	_, err = c.conn.ExecContext(ctx, copyRows(r.SQL, answer.Columns))
 	return reply{}, hide(err, r.Hides)
+}
+
+// define creates views, from the first that differs from the last query's. Any
+// that are left over do no harm: no checked query can name them.
+func (c *child) define(ctx context.Context, views []guard.View) error {
+	for i, view := range views {
+		if i < len(c.defined) && c.defined[i] == view {
+			continue
+		}
+		c.defined = c.defined[:i]
+		if err := view.Create(ctx, c.conn); err != nil {
+			return err
+		}
+		c.defined = append(c.defined, view)
+	}
+	return nil
 }
 
 // withheld is an error whose cause the reader must not see.

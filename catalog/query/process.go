@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -23,7 +24,7 @@ const (
 type process struct {
 	setup
 	cmd    *exec.Cmd
-	input  *json.Encoder
+	input  io.WriteCloser
 	output *os.File
 	lines  *bufio.Scanner
 	exited chan struct{}
@@ -51,7 +52,7 @@ func startProcess(s setup) (*process, error) {
 	if err != nil {
 		return nil, errors.Join(err, output.Close())
 	}
-	p := &process{setup: s, cmd: cmd, input: json.NewEncoder(input), output: output, lines: bufio.NewScanner(output), exited: make(chan struct{})}
+	p := &process{setup: s, cmd: cmd, input: input, output: output, lines: bufio.NewScanner(output), exited: make(chan struct{})}
 	p.lines.Buffer(make([]byte, readBufferBytes), maxRowBytes)
 	p.lines.Split(wholeLines)
 	go func() {
@@ -59,7 +60,7 @@ func startProcess(s setup) (*process, error) {
 		os.RemoveAll(s.SpillDir)
 		close(p.exited)
 	}()
-	_ = p.input.Encode(s) // a child that has died already fails its first request
+	_ = json.NewEncoder(p.input).Encode(s) // a child that has died already fails its first request
 	return p, nil
 }
 
@@ -90,7 +91,7 @@ func (p *process) alive() bool {
 
 func (p *process) ask(r request) (reply, error) {
 	p.unsettled = true
-	if p.input.Encode(r) != nil {
+	if json.NewEncoder(p.input).Encode(r) != nil {
 		return reply{}, p.lost()
 	}
 	_, answer, err := p.read()

@@ -172,4 +172,3 @@ func (j *Judge) visibleGrants(ctx context.Context, ref store.Ref, links ...store
 	}
 	return held, err
 }
-

@@ -19,6 +19,7 @@ type Judge struct {
 	restrictions []store.Restriction
 	// Shared with the judges that As returns.
 	protections map[store.Ref]*store.Protection // nil for what does not exist
+	others      map[int64]store.Identity
 	trail       *[]store.AuditRecord
 }
 
@@ -35,16 +36,23 @@ func (a *Authorizer) Judge(ctx context.Context, q store.Queries, principalID int
 	if err != nil {
 		return nil, fmt.Errorf("read restrictions: %w", err)
 	}
-	return &Judge{identity, q, a, restrictions, map[store.Ref]*store.Protection{}, new([]store.AuditRecord)}, nil
+	return &Judge{
+		Identity: identity, Catalog: q, authorizer: a, restrictions: restrictions, trail: new([]store.AuditRecord),
+		protections: map[store.Ref]*store.Protection{}, others: map[int64]store.Identity{principalID: identity},
+	}, nil
 }
 
 // As returns a judge for another principal, such as a view's owner.
 func (j *Judge) As(ctx context.Context, principalID int64) (*Judge, error) {
-	if principalID == j.ID {
-		return j, nil
+	identity, known := j.others[principalID]
+	if !known {
+		var err error
+		if identity, err = j.Catalog.Identity(ctx, principalID); err != nil {
+			return nil, err
+		}
+		j.others[principalID] = identity
 	}
-	identity, err := j.Catalog.Identity(ctx, principalID)
-	return j.with(identity), err
+	return j.with(identity), nil
 }
 
 func (j *Judge) with(identity store.Identity) *Judge {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -61,9 +62,8 @@ func (p *provider) discover(ctx context.Context) (*oidc.IDTokenVerifier, error) 
 
 // claims is what a verified token says.
 type claims struct {
-	subject, name string
-	groups        []string
-	issuedAt      time.Time
+	store.Claim
+	name string
 }
 
 func (p *provider) verify(ctx context.Context, token string) (claims, error) {
@@ -83,14 +83,14 @@ func (p *provider) verify(ctx context.Context, token string) (claims, error) {
 	if name == "" || verified.Subject == "" || p.UserClaim == "email" && fields["email_verified"] == false {
 		return claims{}, fmt.Errorf("%w: it has no verified claim %q", ErrUnauthenticated, p.UserClaim)
 	}
-	c := claims{subject: verified.Issuer + " " + verified.Subject, name: name, issuedAt: verified.IssuedAt}
+	c := claims{store.Claim{Subject: verified.Issuer + " " + verified.Subject, At: verified.IssuedAt}, name}
 	groups, many := fields[p.GroupsClaim].([]any)
 	if !many {
 		groups = []any{fields[p.GroupsClaim]}
 	}
 	for _, group := range groups {
 		if name, ok := group.(string); ok {
-			c.groups = append(c.groups, strings.ToLower(name))
+			c.Groups = append(c.Groups, strings.ToLower(name))
 		}
 	}
 	return c, nil
@@ -103,8 +103,9 @@ func (p *provider) signIn(ctx context.Context, catalog *store.Store, token strin
 	if err != nil {
 		return store.Principal{}, err
 	}
-	user, err := catalog.Federated(ctx, c.subject)
-	if err == nil && !c.issuedAt.After(user.ClaimedAt) || err != nil && !errors.Is(err, store.ErrNotFound) {
+	user, err := catalog.Federated(ctx, c.Subject)
+	nothingNew := c.At.Before(user.At) || c.At.Equal(user.At) && slices.Equal(c.Groups, user.Groups)
+	if err == nil && nothingNew || err != nil && !errors.Is(err, store.ErrNotFound) {
 		return user.Principal, err
 	}
 	err = catalog.Transact(ctx, func(q store.Queries) (err error) {
@@ -114,17 +115,17 @@ func (p *provider) signIn(ctx context.Context, catalog *store.Store, token strin
 				return err
 			}
 		}
-		if err := q.ClaimGroups(ctx, user.ID, c.subject, c.issuedAt, c.groups); err != nil {
+		if err := q.SetClaim(ctx, user.ID, c.Claim); err != nil {
 			return err
 		}
-		detail := "groups: " + strings.Join(c.groups, ", ")
+		detail := "groups: " + strings.Join(c.Groups, ", ")
 		return q.Audit(ctx, newRecord(ctx, user.Name, "SIGN IN", store.Ref{}, Decision{true, "vouched for by " + p.Issuer}, detail))
 	})
 	if fault.ClassOf(err) != fault.User {
 		return user.Principal, err
 	}
 	// Another request of the same user may have made them first.
-	if user, lookUp := catalog.Federated(ctx, c.subject); lookUp == nil {
+	if user, lookUp := catalog.Federated(ctx, c.Subject); lookUp == nil {
 		return user.Principal, nil
 	}
 	return store.Principal{}, fmt.Errorf("%w: %w", ErrUnauthenticated, err)

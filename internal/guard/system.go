@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"sluice/internal/access"
 	"sluice/internal/duck"
@@ -37,7 +38,7 @@ func (b *binder) system(ctx context.Context, name []string) (view string, err er
 		}
 		from = "(" + sql + ")"
 	}
-	return b.add(View{SQL: "FROM " + from}, nil).view, err
+	return b.add(View{SQL: "FROM " + from, Subject: strings.Join(name, ".")}, nil).view, err
 }
 
 func (b *binder) audit(ctx context.Context) (string, error) {

@@ -2,7 +2,10 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"sluice/internal/fault"
 )
@@ -57,13 +60,17 @@ func (q Queries) Drop(ctx context.Context, object Object) error {
 // excludeRuns refuses a pipeline that is running, or a dataset of one, and keeps
 // it from starting until the transaction ends.
 func (q Queries) excludeRuns(ctx context.Context, object Object) error {
-	running, err := all[struct{ Name string }](ctx, q, `
-		WITH affected AS MATERIALIZED (
-			SELECT id FROM pipelines WHERE id IN ($2, (SELECT pipeline_id FROM datasets WHERE id = $2)))
-		SELECT (SELECT name FROM objects WHERE id = a.id) FROM affected a WHERE NOT pg_try_advisory_xact_lock($1, a.id::int)`,
-		leaseLockSpace, object.ID)
-	if err == nil && len(running) > 0 {
-		err = fault.Userf("cannot drop %s while pipeline %s runs: stop it with `sluice stop %[2]s`", object.Ref(), running[0].Name)
+	pipeline, err := one[Pipeline](ctx, q, selectPipelines+`WHERE id IN ($1, (SELECT pipeline_id FROM datasets WHERE id = $1))`, object.ID)
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	_, err = q.db.Exec(ctx, `
+		WITH patience AS MATERIALIZED (SELECT set_config('lock_timeout', $3, true))
+		SELECT pg_advisory_xact_lock($1, $2::bigint::int) FROM patience`, leaseLockSpace, pipeline.ID, milliseconds(handOverAllowance))
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == lockNotAvailable {
+		return fault.Userf("cannot drop %s while pipeline %s runs: stop it with `sluice stop %[2]s`", object.Ref(), pipeline.Name)
 	}
 	return err
 }

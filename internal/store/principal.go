@@ -48,10 +48,13 @@ func violatesReference(err error) bool {
 	return ok && failure.Code == foreignKeyViolation
 }
 
+// An identity provider cannot make anyone an administrator (2). Everyone is a user (3).
 const selectIdentities = `
 	SELECT p.id, p.name, p.kind, ARRAY(
 		WITH RECURSIVE within (id) AS (
-			VALUES (p.id), (3) UNION SELECT group_id FROM memberships JOIN within ON member_id = id)
+			VALUES (p.id), (3)
+			UNION SELECT id FROM principals WHERE kind = 'group' AND id <> 2 AND name = ANY(p.claimed_groups)
+			UNION SELECT group_id FROM memberships JOIN within ON member_id = id)
 		SELECT name FROM principals JOIN within USING (id) WHERE id <> p.id ORDER BY name)
 	FROM principals p `
 
@@ -113,9 +116,7 @@ func (q Queries) Memberships(ctx context.Context) ([]Membership, error) {
 
 // AddMember puts a principal into a group.
 func (q Queries) AddMember(ctx context.Context, groupID, memberID int64) error {
-	_, err := q.db.Exec(ctx, `
-		INSERT INTO memberships (group_id, member_id) VALUES ($1, $2)
-		ON CONFLICT (member_id, group_id) DO UPDATE SET claimed = false`, groupID, memberID)
+	_, err := q.db.Exec(ctx, `INSERT INTO memberships (group_id, member_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, groupID, memberID)
 	return err
 }
 
@@ -125,26 +126,30 @@ func (q Queries) RemoveMember(ctx context.Context, groupID, memberID int64) erro
 	return err
 }
 
+// Claim is what an identity provider said of a user at some time.
+type Claim struct {
+	Subject string
+	// Groups count where a group of that name exists.
+	Groups []string
+	At     time.Time
+}
+
 // Federated is a user whom an identity provider vouches for.
 type Federated struct {
 	Principal
-	// ClaimedAt is when the provider last said which groups the user is in.
-	ClaimedAt time.Time
+	Claim
 }
 
 // Federated looks a user up by an identity provider's identifier.
 func (q Queries) Federated(ctx context.Context, subject string) (Federated, error) {
-	return one[Federated](ctx, q, `SELECT id, name, kind, claimed_at FROM principals WHERE subject = $1`, subject)
+	return one[Federated](ctx, q, `
+		SELECT id, name, kind, subject, claimed_groups, claimed_at FROM principals WHERE subject = $1`, subject)
 }
 
-// ClaimGroups records what an identity provider said of a user at some time.
-// Groups that do not exist here are ignored, and so is the administrators'.
-func (q Queries) ClaimGroups(ctx context.Context, userID int64, subject string, at time.Time, groups []string) error {
+// SetClaim records a claim, unless a later one is known.
+func (q Queries) SetClaim(ctx context.Context, userID int64, claim Claim) error {
 	_, err := q.db.Exec(ctx, `
-		WITH stamped AS (UPDATE principals SET subject = $2, claimed_at = $3 WHERE id = $1),
-		wanted AS (SELECT id FROM principals WHERE kind = 'group' AND id NOT IN ($5, $6) AND name = ANY($4)),
-		gone AS (DELETE FROM memberships WHERE member_id = $1 AND claimed AND group_id NOT IN (TABLE wanted))
-		INSERT INTO memberships (member_id, group_id, claimed) SELECT $1, id, true FROM wanted ON CONFLICT DO NOTHING`,
-		userID, subject, at, groups, AdminsID, UsersID)
+		UPDATE principals SET subject = $2, claimed_groups = $3, claimed_at = $4
+		WHERE id = $1 AND coalesce(claimed_at <= $4, true)`, userID, claim.Subject, claim.Groups, claim.At)
 	return err
 }

@@ -1,17 +1,18 @@
 -- +goose Up
 CREATE TABLE principals (
-    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    name       text NOT NULL UNIQUE,
-    kind       text NOT NULL,
-    subject    text UNIQUE, -- who an identity provider says this is
-    claimed_at timestamptz  -- when it last said which groups they are in
+    id             bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name           text NOT NULL UNIQUE,
+    kind           text NOT NULL,
+    -- What an identity provider last said: who this is, and in which groups.
+    subject        text UNIQUE,
+    claimed_groups text[],
+    claimed_at     timestamptz
 );
 INSERT INTO principals (name, kind) VALUES ('admin', 'user'), ('admins', 'group'), ('users', 'group');
 
 CREATE TABLE memberships (
     member_id bigint NOT NULL REFERENCES principals ON DELETE CASCADE,
     group_id  bigint NOT NULL REFERENCES principals ON DELETE CASCADE,
-    claimed   boolean NOT NULL DEFAULT false, -- by an identity provider
     PRIMARY KEY (member_id, group_id)
 );
 CREATE INDEX ON memberships (group_id);

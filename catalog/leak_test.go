@@ -1,0 +1,117 @@
+package catalog_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"sluice/catalog/catalogtest"
+	"sluice/catalog/client"
+)
+
+// grammar makes queries. A word such as <value> is replaced by one of its forms.
+var grammar = map[string][]string{
+	"query": {
+		"SELECT <value> FROM <rows> WHERE <test> ORDER BY 1",
+		"SELECT count(*), max(<value>) FROM <rows> WHERE <test> AND <test>",
+		"SELECT count(*) FROM <rows> WHERE <test> OR <test>",
+		"SELECT <value> AS k, count(*) FROM <rows> GROUP BY k HAVING count(*) > 0 ORDER BY ALL",
+		"WITH c AS MATERIALIZED (FROM <rows>) SELECT count(*) FROM c WHERE <test>",
+		"SELECT count(*) FROM <rows> JOIN (VALUES ('11'), ('classified one'), ('5')) v(x) ON (<value>)::VARCHAR = x",
+		"SELECT x FROM (VALUES (1), (3), (4)) v(x) WHERE EXISTS (FROM <rows> WHERE id = x AND <test>) ORDER BY x",
+		"SELECT id FROM <rows> ORDER BY <value>, id LIMIT 1",
+		"SELECT id FROM <rows> QUALIFY rank() OVER (ORDER BY <value>) = 1 ORDER BY id",
+	},
+	"rows": {"<name>", "<name>", "(FROM <name> WHERE <test>)", "(FROM <name> UNION ALL FROM <name>)", "(SELECT DISTINCT * FROM <name>)"},
+	"name": {
+		"shop.gold.sales_north", `SHOP."gold".Sales_North`, "shop.gold.sales_north", "shop.gold.sales_north",
+		"(SELECT id, region, customer, amount, day FROM shop.silver.classified_sales)",
+	},
+	"test": {"<value> = <value>", "<value> IS NOT NULL", "(<value>)::INT > 3", "(<value>)::VARCHAR LIKE 'c%'", "(<value>)::INT IN (5, 11)", "NOT (<test>)"},
+	"value": {
+		"id", "customer", "amount", "day", "region", "customer::INT", "amount::TINYINT", "amount::DECIMAL(4,2)", "epoch_ns(day)",
+		"id * 4611686018427387903", "ln(3 - id)", "sqrt(100 - amount)", "100 // (id - 3)", "chr(3 - id::INT)", "strptime(customer, '%y')",
+		"(day - DATE '2025-01-01')::TINYINT", "CASE WHEN id > 2 THEN error(customer) ELSE 1 END", "length((<value>)::VARCHAR)",
+	},
+}
+
+func expand(random *rand.Rand, text string) string {
+	before, rest, found := strings.Cut(text, "<")
+	if !found {
+		return text
+	}
+	word, after, _ := strings.Cut(rest, ">")
+	forms := grammar[word]
+	return before + expand(random, forms[random.IntN(len(forms))]) + expand(random, after)
+}
+
+// Two catalogs that differ only in what a reader may not see must give that
+// reader the same answers and the same errors.
+func TestHiddenRows_ChangeNoAnswer(t *testing.T) {
+	t.Parallel()
+	type world struct {
+		*catalogtest.Stack
+		reader *client.Client
+	}
+	var worlds []world
+	for _, south := range []string{
+		`VALUES (3, 'south', 'classified one', 987654.32, '9999-06-05'), (4, 'south', 'classified two', -5, '0001-01-01')`,
+		`VALUES (1, 'south', '11', 10.50, '2025-01-01')`,
+	} {
+		s := catalogtest.Start(t)
+		s.Shop(south)
+		s.Exec("CREATE FUNCTION shop.gold.own(r STRING) RETURNS BOOLEAN RETURN r = current_user()")
+		worlds = append(worlds, world{s, s.User("north", "north_team")})
+	}
+	random, answered := rand.New(rand.NewPCG(1, 2)), 0
+	const queries = 120
+	for i := range queries {
+		if i == queries/2 { // from here on the table is readable too, through a row filter
+			for _, w := range worlds {
+				w.Exec("ALTER TABLE shop.silver.classified_sales SET ROW FILTER shop.gold.own ON (region)",
+					"GRANT SELECT ON shop.silver.classified_sales TO north")
+			}
+		}
+		sql := expand(random, "<query>")
+		got, other := worlds[0].Run(worlds[0].reader, sql), worlds[1].Run(worlds[1].reader, sql)
+		if got != other || strings.Contains(got, catalogtest.Hidden+" ") {
+			t.Errorf("%s\n one: %s\nother: %s", sql, got, other)
+		}
+		if !strings.HasPrefix(got, "error") {
+			answered++
+		}
+	}
+	if answered < queries/3 {
+		t.Errorf("only %d of %d queries ran", answered, queries)
+	}
+}
+
+func TestForbidden_ReadsAsMissing(t *testing.T) {
+	t.Parallel()
+	s := catalogtest.Start(t)
+	s.Shop()
+	north := s.User("north", "north_team")
+	var statements []string
+	for _, name := range []string{"shop.gold.sales_south", "shop.gold.classified_private", "shop.gold.classified_sink", "shop.silver.classified_sales"} {
+		for _, form := range []string{
+			"FROM %s", "FROM %s VERSION AS OF 1", "DESCRIBE %s", "DESCRIBE DETAIL %s", "DESCRIBE HISTORY %s", "FROM quarantine('%s')",
+			"FROM table_changes('%s', 1)", "SHOW GRANTS ON %s", "GRANT SELECT ON %s TO north", "REVOKE ALL ON %s FROM north", "DROP TABLE %s",
+			"DROP VIEW %s", "ALTER TABLE %s DROP ROW FILTER", "ALTER TABLE %s OWNER TO north", "COMMENT ON TABLE %s IS 'x'",
+		} {
+			statements = append(statements, fmt.Sprintf(form, name))
+		}
+	}
+	statements = append(statements, "FROM event_log('loader')", "DROP PIPELINE loader", "DROP SCHEMA shop.silver", "CREATE SCHEMA shop.silver")
+	var forbidden []string
+	for _, sql := range statements {
+		forbidden = append(forbidden, s.Run(north, sql))
+	}
+	s.Exec("DROP VIEW shop.gold.sales_south", "DROP TABLE shop.gold.classified_private", "DROP SINK shop.gold.classified_sink",
+		"DROP TABLE shop.silver.classified_sales", "DROP SCHEMA shop.silver", "DROP PIPELINE loader")
+	for i, sql := range statements {
+		if missing := s.Run(north, sql); missing != forbidden[i] || !strings.HasPrefix(missing, "error") {
+			t.Errorf("%s\nforbidden: %s\n  missing: %s", sql, forbidden[i], missing)
+		}
+	}
+}
