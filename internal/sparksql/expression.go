@@ -19,7 +19,7 @@ var operators = map[string]string{
 	"COMPARE_GREATERTHAN": ">", "COMPARE_GREATERTHANOREQUALTO": ">=", "COMPARE_NOT_DISTINCT_FROM": "<=>", "COMPARE_DISTINCT_FROM": "not <=>",
 	"COMPARE_BETWEEN": "between", "COMPARE_IN": "in", "COMPARE_NOT_IN": "not in", "CONJUNCTION_AND": "and", "CONJUNCTION_OR": "or",
 	"OPERATOR_NOT": "not", "OPERATOR_IS_NULL": "isnull", "OPERATOR_IS_NOT_NULL": "isnotnull", "ARRAY_EXTRACT": "[]",
-	"+": "+", "-": "-", "*": "*", "/": "/", "%": "%", "//": "div", "||": "||", "~": "~", "&": "&", "|": "|", "&&": "^",
+	"+": "+", "-": "-", "*": "*", "/": "/", "%": "%", "//": "div", "||": "||", "&": "&", "|": "|", "&&": "^",
 	"<<": "<<", ">>": ">>", "@>": ">>>", "regexp_full_match": "rlike",
 	"~~": "like", "!~~": "not like", "like_escape": "like", "not_like_escape": "not like",
 	"~~*": "ilike", "!~~*": "not ilike", "ilike_escape": "ilike", "not_ilike_escape": "not ilike",

@@ -87,7 +87,7 @@ func hasUse(uses []use, kind useKind) bool {
 }
 
 // bareFunctions can be written without parentheses.
-var bareFunctions = []string{"current_date", "current_timestamp", "localtimestamp"}
+var bareFunctions = []string{"current_date", "current_timestamp", "localtimestamp", "current_user", "session_user"}
 
 // resolve translates a name with dots: a variable, a column or an alias, and then fields.
 func (s *scope) resolve(parts []string, at fault.Position) builtin.Value {

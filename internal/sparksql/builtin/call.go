@@ -60,6 +60,7 @@ func families() []family {
 		{"Higher-order functions", Scalar, lambdaFunctions()},
 		{"JSON", Scalar, jsonFunctions()},
 		{"Hashes", Scalar, hashFunctions()},
+		{"The reader", Scalar, identityFunctions()},
 		{"Aggregates", Aggregate, aggregateFunctions()},
 		{"Window functions", Analytic, analyticFunctions()},
 		{"Generators", Generator, generatorFunctions()},

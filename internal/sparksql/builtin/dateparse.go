@@ -53,7 +53,7 @@ var parsedFields = map[string]struct{ field, expression string }{
 	"X": {"zone", `Z|[+-]\d\d(?:\d\d)?`}, "XX": {"zone", `Z|[+-]\d{4}`}, "XXX": {"zone", `Z|[+-]\d\d:\d\d`},
 	"x": {"zone", `[+-]\d\d(?:\d\d)?`}, "xx": {"zone", `[+-]\d{4}`}, "xxx": {"zone", `[+-]\d\d:\d\d`},
 	"Z": {"zone", `[+-]\d{4}`}, "ZZ": {"zone", `[+-]\d{4}`}, "ZZZ": {"zone", `[+-]\d{4}`}, "ZZZZZ": {"zone", `Z|[+-]\d\d:\d\d`},
-	"VV": {"zone", `(?-i:` + zonePattern + `)`}, "z": {"zone", `(?-i:UTC|GMT|Z)`}, "zzz": {"zone", `(?-i:UTC|GMT|Z)`},
+	"VV": {"zone", `[+-]\d\d:\d\d|(?-i:` + zoneNames + `)`}, "z": {"zone", `(?-i:UTC|GMT|Z)`}, "zzz": {"zone", `(?-i:UTC|GMT|Z)`},
 }
 
 func (c *call) layoutOf(pattern Value) layout {

@@ -92,8 +92,19 @@ func looseType(t schema.Type) schema.Type {
 	case schema.Map:
 		return schema.MapOf(stringType, looseType(*t.Element))
 	case schema.Struct:
-		return schema.StructOf(mapped(t.Fields, func(f schema.Column) schema.Column { return schema.Column{Name: f.Name, Type: looseType(f.Type)} })...)
-	case schema.String:
+		var fields schema.Columns
+		for _, f := range t.Fields {
+			fields = append(fields, schema.Column{Name: f.Name, Type: looseType(f.Type)})
+			if f.Type.Kind == schema.Decimal {
+				fields[len(fields)-1].Type = scratchType
+			}
+		}
+		// DuckDB keeps all the digits of numbers only if a decimal is asked for somewhere.
+		if slices.ContainsFunc(t.Fields, func(f schema.Column) bool { return f.Type.Kind == schema.Decimal }) {
+			fields = append(fields, schema.Column{Name: schema.InternalPrefix + "exact", Type: widest(0)})
+		}
+		return schema.StructOf(fields...)
+	case schema.String, schema.Decimal:
 		return t
 	}
 	return scratchType
@@ -107,8 +118,8 @@ func looseDuckDB(t schema.Type) string {
 		return "MAP(VARCHAR, " + looseDuckDB(*t.Element) + ")"
 	case schema.Struct:
 		return "STRUCT(" + t.Fields.Join(func(f schema.Column) string { return f.Quoted() + " " + looseDuckDB(f.Type) }) + ")"
-	case schema.String:
-		return "VARCHAR"
+	case schema.String, schema.Decimal:
+		return t.DuckDB()
 	}
 	return "JSON"
 }
@@ -122,7 +133,7 @@ func quoteJSON(text string) string {
 }
 
 func (c *call) fieldsFromLoose(v Value, t schema.Type, options map[string]Value) Value {
-	fields := Fields(v)
+	fields := Fields(v)[:len(t.Fields)]
 	for i, field := range fields {
 		fields[i] = c.fromLoose(field, t.Fields[i].Type, options).As(field.Name)
 	}

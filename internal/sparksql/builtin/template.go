@@ -16,7 +16,7 @@ const maxRepeated = 120
 
 var (
 	slot          = regexp.MustCompile(`\$\d+|#[a-z]+`)
-	aggregateSlot = regexp.MustCompile(`(\w+)\{([^{}|]*)(?:\| ([^{}]*))?\}`)
+	aggregateSlot = regexp.MustCompile(`(\w{3,})\{([^{}|]*)(?:\| ([^{}]*))?\}`)
 )
 
 func costly(v Value) bool { return !v.Atom && (len(v.SQL) > maxRepeated || v.Random()) }

@@ -20,9 +20,9 @@ const (
 	offsetPattern = `(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?(\d\d))?(?::?(\d\d))?`
 	// shortZones are the abbreviations that Java and DuckDB both know.
 	shortZones = "ACT|AET|AGT|ART|AST|BET|BST|CAT|CET|CNT|CST|CTT|EAT|ECT|EET|EST|HST|IET|IST|JST|MIT|MST|NET|NST|PLT|PNT|PRT|PST|SST|VST|WET"
+	zoneNames  = `Z|UTC|GMT|UT|` + shortZones + `|(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Canada|Etc|Europe|Indian|Pacific|US)/[\w/+-]+`
 	// zonePattern matches the zones that may follow a time in text.
-	zonePattern = `(?:UTC|GMT|UT)?[+-]\d\d?(?::?\d\d){0,2}|Z|UTC|GMT|UT|` + shortZones +
-		`|(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Canada|Etc|Europe|Indian|Pacific|US)/[\w/+-]+`
+	zonePattern = `(?:UTC|GMT|UT)?[+-]\d\d?(?::?\d\d){0,2}|` + zoneNames
 )
 
 var (

@@ -18,9 +18,16 @@ func (r *respeller) operand() (ended bool) {
 		return !r.pass("SELECT ALL")
 	case r.pass("SELECT DISTINCT", "SELECT"), r.lambda():
 		return false
-	case r.At("NOT", "!", "-", "+", "~"):
+	case r.At("~"): // DuckDB's binds more loosely than +
+		r.open(r.Next(), "~")
+		r.nested(func() {
+			for r.operand(); r.postfix(); {
+			}
+		})
+		r.emitFor(next, ")")
+	case r.At("NOT", "!", "-", "+"):
 		if !r.replace("!", "NOT") {
-			r.pass("NOT", "-", "+", "~")
+			r.pass("NOT", "-", "+")
 		}
 		r.nested(func() { ended = r.operand() })
 		return ended
