@@ -97,6 +97,7 @@ func TestOwners_ReachOnlyWhatIsGranted(t *testing.T) {
 	landing := filepath.Join(root, "landing")
 	s.Must(os.Mkdir(landing, 0o700))
 	s.Must(os.Symlink(warehouse, filepath.Join(landing, "lake")))
+	s.Must(os.Symlink(warehouse, filepath.Join(landing, "[a]")))
 	s.Must(os.Symlink(filepath.Join(root, "later"), filepath.Join(landing, "dangling")))
 	s.Exec("CREATE SECRET SCOPE mail", "CREATE SECRET SCOPE payroll", "GRANT READ SECRETS ON SECRET SCOPE mail TO engineer",
 		"GRANT READ FILES ON LOCATION '"+landing+"/' TO engineer", "GRANT READ FILES ON LOCATION 's3://bucket/in' TO engineer",
@@ -113,10 +114,10 @@ func TestOwners_ReachOnlyWhatIsGranted(t *testing.T) {
 	}
 	files := func(path string) error { return s.Access.RequireFiles(ctx, engineer, path) }
 	decides(files, map[string]bool{
-		landing: true, landing + "/new/a.csv": true, landing + "/*/*.csv": true, root + "/x/../landing": true, "s3://bucket/in/a/*.json": true,
+		landing: true, landing + "/new/a.csv": true, landing + "/*/*.csv": true, root + "/x/../landing/*": true, "s3://bucket/in/a/*.json": true,
 		root: false, landing + "2": false, landing + "*": false, landing + "/../other": false, landing + "/*/../../other": false,
 		landing + "/lake": false, landing + "/lake/../landing": false, landing + "/dangling/a": false, landing + "/x/../lake": false,
-		"landing": false, "s3://bucket/inner": false, "s3://bucket/in/../out": false, "s3://bucket": false,
+		landing + "/[a]/*": false, "landing": false, "s3://bucket/inner": false, "s3://bucket/in/../out": false, "s3://bucket": false,
 	})
 	s.Exec("GRANT READ FILES ON LOCATION '/' TO engineer")
 	decides(files, map[string]bool{root: true, warehouse + "/shop": false, filepath.Dir(warehouse): false, landing + "/lake": false, "/proc/self": false})
@@ -132,4 +133,15 @@ func TestOwners_ReachOnlyWhatIsGranted(t *testing.T) {
 		map[string]bool{"shop.gold.new": true, "shop.gold.sales_north": false, "shop.silver.new": false, "shop.new.new": false, "new.new.new": false})
 	decides(func(name string) error { return s.Access.RequireCreate(ctx, engineer, store.PipelineClass.Named(name)) },
 		map[string]bool{"new": true, catalogtest.Pipeline: false})
+}
+
+func TestLostFile_NamesNoHiddenTable(t *testing.T) {
+	s := shop(t)
+	north := s.User("north", "north_team")
+	s.Append("shop.silver.classified_large", "SELECT md5(i::VARCHAR) AS text FROM range(100000) t(i)")
+	s.View(northView.Name, "text STRING", "FROM shop.silver.classified_large")
+	expect(t, "before", s.Run(north, countNorth), "100000")
+	s.Must(os.RemoveAll(filepath.Join(s.Lake.Location(store.Table{}), "shop")))
+	expect(t, "after", s.Run(north, "SELECT max(text) FROM "+northView.Name),
+		"error: IO Error: the details are withheld, because the query reads through a view, row filter or mask that hides data")
 }

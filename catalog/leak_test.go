@@ -61,7 +61,10 @@ func TestHiddenRows_ChangeNoAnswer(t *testing.T) {
 	} {
 		s := catalogtest.Start(t)
 		s.Shop(south)
-		s.Exec("CREATE FUNCTION shop.gold.own(r STRING) RETURNS BOOLEAN RETURN r = current_user()")
+		// Conditions so costly that DuckDB would rather run the reader's first.
+		s.View("shop.gold.sales_north", "id BIGINT, region STRING, customer STRING, amount DECIMAL(10,2), day DATE",
+			"FROM shop.gold.classified_all WHERE md5(md5(reverse(region))) = md5(md5('htron'))")
+		s.Exec("CREATE FUNCTION shop.gold.own(r STRING) RETURNS BOOLEAN RETURN md5(r) IN (SELECT md5(current_user()))")
 		worlds = append(worlds, world{s, s.User("north", "north_team")})
 	}
 	random, answered := rand.New(rand.NewPCG(1, 2)), 0

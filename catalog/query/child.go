@@ -15,10 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/duckdb/duckdb-go/v2"
-
 	"sluice/internal/duck"
-	"sluice/internal/fault"
 	"sluice/internal/guard"
 	"sluice/internal/sqltree"
 )
@@ -157,13 +154,12 @@ func (c *child) handle(ctx context.Context, r request) (answer reply, err error)
 	}
 	if r.Operation == describeQuery {
 		if answer.Parameters, err = parameterTypes(ctx, c.conn, r.SQL); err != nil {
-			return answer, err
+			return answer, hideFiles(err, r.Hides)
 		}
 	}
-	// Binding reads no rows, so its errors can be shown whole.
 	answer.Columns, err = columnsOf(ctx, c.conn, r.SQL, len(answer.Parameters))
 	if err != nil || r.Operation == describeQuery {
-		return answer, err
+		return answer, hideFiles(err, r.Hides)
 	}
 	if err := c.send(answer); err != nil {
 		return answer, err
@@ -186,34 +182,4 @@ func (c *child) define(ctx context.Context, views []guard.View) error {
 		c.defined = append(c.defined, view)
 	}
 	return nil
-}
-
-// withheld is an error whose cause the reader must not see.
-type withheld struct{ cause error }
-
-func (w withheld) Error() string { return guard.Withhold(w.cause).Error() }
-func (w withheld) Unwrap() error { return w.cause }
-
-func hide(err error, hides bool) error {
-	if err == nil || !hides {
-		return err
-	}
-	return withheld{err}
-}
-
-func (c *child) failure(err error) reply {
-	answer := reply{Error: guard.Message(err)}
-	failure, ok := errors.AsType[*duckdb.Error](err)
-	switch {
-	case !ok:
-	case failure.Type == duckdb.ErrorTypeOutOfMemory:
-		answer.Error = outOfMemory(c.MemoryBytes).Error()
-	case fault.ClassOf(duck.Classify(failure)) == fault.Passing:
-		answer.Broken, answer.Log = true, guard.Message(failure)
-	}
-	return answer
-}
-
-func outOfMemory(limit int64) error {
-	return fault.Userf("the query was stopped at its memory limit of %d MiB: narrow it, or raise --query-memory", limit>>20)
 }

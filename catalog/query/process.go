@@ -114,10 +114,10 @@ func (p *process) read() (row []byte, answer reply, err error) {
 	if err := json.Unmarshal(text, &answer); err != nil {
 		return nil, answer, fmt.Errorf("read from the query process: %w", err)
 	}
-	if p.unsettled = answer.Broken; answer.Broken {
-		slog.Error("query failed", "error", answer.Log)
-	}
-	if answer.Error != "" {
+	if p.unsettled = answer.Broken != ""; p.unsettled {
+		slog.Error("query process failed", "error", answer.Broken)
+		err = errors.New(answer.Error)
+	} else if answer.Error != "" {
 		err = fault.Userf("%s", answer.Error)
 	}
 	return nil, answer, err

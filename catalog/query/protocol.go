@@ -46,8 +46,9 @@ type reply struct {
 	Description
 	SQL  string        `json:",omitempty"`
 	Tree *sqltree.Node `json:",omitempty"`
-	// Error is safe to show to the reader; Log is what was withheld and is no fault of theirs.
-	Error, Log string
-	// Broken means that the process is of no further use.
-	Broken bool
+	// Error is safe to show to the reader.
+	Error string
+	// Broken, for the log, says what failed through no fault of the query. The
+	// process is then of no further use.
+	Broken string
 }

@@ -22,6 +22,9 @@ func Identify(class store.Class, name string) (store.Ref, error) {
 	case store.MetastoreClass:
 		return store.Metastore, nil
 	case store.LocationClass:
+		if isPattern(name) {
+			return store.Ref{}, fault.Userf("location %s: name a folder or a prefix, not a pattern", name)
+		}
 		return Location(name)
 	case store.AddressClass:
 		return Address(name)

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -15,7 +16,10 @@ import (
 	"sluice/internal/store"
 )
 
-const s3Scheme = "s3://"
+const (
+	s3Scheme  = "s3://"
+	wildcards = `*?[{`
+)
 
 // machineFolders show a process's environment and memory, so no grant opens them.
 var machineFolders = []string{"/proc", "/sys", "/dev/fd", "/dev/mem"}
@@ -84,20 +88,21 @@ func folderOf(path string) (string, bool) {
 // Location names the place that a path or pattern reads: the part before any
 // wildcard, with links and ".." resolved.
 func Location(path string) (store.Ref, error) {
-	wildcard := strings.IndexAny(path, `*?[{`)
-	if (wildcard >= 0 || strings.HasPrefix(path, s3Scheme)) && slices.Contains(strings.Split(path, "/"), "..") {
-		return store.Ref{}, fault.Userf("location %s: write a pattern or an S3 path without ..", path)
-	}
+	remote := strings.HasPrefix(path, s3Scheme)
 	fixed := path
-	if wildcard >= 0 {
-		fixed = path[:strings.LastIndexByte(path[:wildcard], '/')+1]
+	for isPattern(fixed) {
+		fixed = fixed[:max(0, strings.LastIndexByte(fixed, '/'))]
 	}
-	if key, remote := strings.CutPrefix(fixed, s3Scheme); remote && strings.Trim(key, "/") != "" {
-		return store.LocationClass.Named(strings.TrimRight(fixed, "/")), nil
+	if strings.Contains(path[len(fixed):], "..") || remote && slices.Contains(strings.Split(path, "/"), "..") {
+		return store.Ref{}, fault.Userf("location %s: .. cannot follow a wildcard or stand in an S3 path", path)
 	}
-	if !filepath.IsAbs(fixed) {
+	if fixed = strings.TrimRight(fixed, "/"); remote && len(fixed) > len(s3Scheme) {
+		return store.LocationClass.Named(fixed), nil
+	}
+	if !filepath.IsAbs(path) {
 		return store.Ref{}, fault.Userf("location %s: give an absolute path or s3://bucket/prefix", path)
 	}
+	fixed = cmp.Or(fixed, "/")
 	resolved, err := resolveLinks(fixed)
 	if err != nil {
 		return store.Ref{}, fault.Userf("location %s: %w", path, err)
@@ -107,6 +112,15 @@ func Location(path string) (store.Ref, error) {
 		return store.Ref{}, fault.Userf("location %s: write it without .. after a link", path)
 	}
 	return store.LocationClass.Named(resolved), nil
+}
+
+// isPattern takes what exists literally, as the readers of files do.
+func isPattern(path string) bool {
+	if !strings.ContainsAny(path, wildcards) {
+		return false
+	}
+	_, err := os.Lstat(filepath.Clean(path))
+	return err != nil || !filepath.IsAbs(path)
 }
 
 // resolveLinks resolves as much of an absolute path as exists.
@@ -136,8 +150,12 @@ func (a *Authorizer) reserves(location string) bool {
 	})
 }
 
-// Address names the host, or host and port, of a URL or host[:port].
+// Address names the host, or host and port, of a URL or host[:port]. A Unix
+// socket's path stands for itself.
 func Address(address string) (store.Ref, error) {
+	if filepath.IsAbs(address) {
+		return store.AddressClass.Named(address), nil
+	}
 	if !strings.Contains(address, "://") {
 		address = "//" + address
 	}

@@ -2,11 +2,13 @@ package guard
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
 
+	"sluice/internal/duck"
 	"sluice/internal/fault"
 )
 
@@ -26,6 +28,10 @@ func Withhold(err error) error {
 	if !ok {
 		return err
 	}
-	return fault.Userf("%s: the details are withheld, because the query reads through a view, row filter or mask "+
-		"that hides data; TRY_CAST or TRY(...) gives NULL for a value that fails", errorKind.FindString(failure.Msg))
+	const withheld = "%s: the details are withheld, because the query reads through a view, row filter or mask that hides data"
+	kind := errorKind.FindString(failure.Msg)
+	if fault.ClassOf(duck.Classify(failure)) == fault.Passing {
+		return fmt.Errorf(withheld, kind)
+	}
+	return fault.Userf(withheld+"; TRY_CAST or TRY(...) gives NULL for a value that fails", kind)
 }

@@ -17,6 +17,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 
+	"sluice/catalog/query"
 	"sluice/internal/localstack"
 	"sluice/internal/stacktest"
 	"sluice/workflows/dispatch"
@@ -28,6 +29,7 @@ const waitLimit = 2 * time.Minute
 var binary string
 
 func TestMain(m *testing.M) {
+	query.RunChildIfAsked()
 	dir, err := os.MkdirTemp("", "sluice-binary-")
 	if err != nil {
 		panic(err)

@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"sluice/catalog"
+	"sluice/catalog/query"
 	"sluice/internal/engine"
 	"sluice/internal/fault"
 	"sluice/workflows/dispatch"
@@ -22,6 +23,7 @@ type serving struct {
 	production
 	config                        catalog.Config
 	address, certFile, tlsKeyFile string
+	queryMiB                      int64
 }
 
 func serveCommand() *cobra.Command {
@@ -44,11 +46,15 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&s.config.OIDC.Audience, "oidc-audience", "", "the audience that those tokens must name")
 	flags.StringVar(&s.config.OIDC.UserClaim, "oidc-user-claim", "", "the claim that names the user")
 	flags.StringVar(&s.config.OIDC.GroupsClaim, "oidc-groups-claim", "", "the claim that lists the user's groups")
+	flags.DurationVar(&s.config.Limits.Timeout, "query-timeout", query.DefaultTimeout, "how long one query may take")
+	flags.Int64Var(&s.queryMiB, "query-memory", query.DefaultMemoryBytes>>20, "the memory for one query, in `MiB`")
+	flags.IntVar(&s.config.Limits.Processes, "query-processes", 0, "how many queries run at once (default one for each core, and at least 8)")
 	command.RunE = func(cmd *cobra.Command, _ []string) error { return s.serve(cmd.Context()) }
 	return command
 }
 
 func (s *serving) serve(ctx context.Context) error {
+	s.config.Limits.MemoryBytes = s.queryMiB << 20
 	if s.certFile != "" || s.tlsKeyFile != "" {
 		pair, err := tls.LoadX509KeyPair(s.certFile, s.tlsKeyFile)
 		if err != nil {
