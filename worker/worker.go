@@ -7,6 +7,7 @@ package worker
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"go.temporal.io/sdk/client"
@@ -39,6 +40,12 @@ func Run(ctx context.Context, temporal client.Client, e *engine.Engine) error {
 	w.RegisterWorkflow(workflows.StreamPipeline)
 	w.RegisterWorkflow(workflows.RunJob)
 	w.RegisterActivity(&activities.Activities{Engine: e, Dispatcher: dispatch.New(e.Store, temporal)})
+
+	ctx, stop := context.WithCancel(ctx)
+	var upkeep sync.WaitGroup
+	upkeep.Go(func() { tidy(ctx, e) })
+	defer upkeep.Wait()
+	defer stop()
 
 	interrupt := make(chan any)
 	defer context.AfterFunc(ctx, func() { close(interrupt) })()

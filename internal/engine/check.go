@@ -4,14 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"os"
 
 	"sluice/internal/duck"
 	"sluice/internal/fault"
 	"sluice/internal/planner"
 	"sluice/internal/project"
-	"sluice/internal/schema"
 	"sluice/internal/source"
 )
 
@@ -52,7 +50,7 @@ type dryRun struct {
 	bundle  project.Bundle
 	db      *sql.DB
 	scratch string
-	sources int
+	sources int64
 }
 
 func openDryRun(ctx context.Context, bundle project.Bundle) (d *dryRun, err error) {
@@ -91,11 +89,15 @@ func (d *dryRun) check(ctx context.Context, inspect planner.Inspector, settings 
 }
 
 func (d *dryRun) describe(ctx context.Context, call *planner.Source) (source.Shape, error) {
-	d.sources++
-	scratch, err := os.MkdirTemp(d.scratch, "")
+	env, err := d.env()
 	if err != nil {
 		return source.Shape{}, err
 	}
-	env := source.Env{DB: d.db, Name: fmt.Sprintf("%ssource_%d", schema.InternalPrefix, d.sources), ScratchDir: scratch, Warn: func(string) {}}
 	return call.Kind.Describe(ctx, env, call.Options.Values)
+}
+
+func (d *dryRun) env() (source.Env, error) {
+	d.sources++
+	scratch, err := os.MkdirTemp(d.scratch, "")
+	return source.Env{DB: d.db, Name: sourceName(d.sources), ScratchDir: scratch, Warn: func(string) {}}, err
 }

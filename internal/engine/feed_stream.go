@@ -50,7 +50,7 @@ func (r *reader) openStream(ctx context.Context) *sourceStream {
 }
 
 func (s *sourceStream) read(ctx context.Context, start source.Start) {
-	stream, err := s.input.Source.Kind.OpenStream(ctx, s.env, s.options, start)
+	stream, err := s.open(ctx, start)
 	next := arrival{err: err}
 	if err == nil {
 		s.stream, next = stream, readNext(ctx, stream)

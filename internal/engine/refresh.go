@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -78,6 +79,9 @@ func (u *update) fullRefresh(ctx context.Context, chosen []*planner.Dataset, ref
 	if err := u.loadDatasets(ctx); err != nil {
 		return err
 	}
+	if err := u.discardHoldings(ctx); err != nil {
+		slog.Warn("upkeep failed and will be tried again", "error", err) // they may be any owner's, so not in the event log
+	}
 	// This publishes the new generations and brings the views up to date.
 	return u.pass(ctx, passOptions{flows: u.flowsInto(u.plan.Downstream(chosen))})
 }
@@ -140,7 +144,7 @@ func (u *update) requireHistory(ctx context.Context, flows []*planner.Flow) erro
 	for _, planned := range flows {
 		for _, input := range planned.Inputs {
 			f := p.flows[planned]
-			if input.Source == nil || !input.Stream || f.checkpoint.Positions[input.Key] == nil {
+			if input.Source == nil || !input.Stream || planned.MirrorsTable() || f.checkpoint.Positions[input.Key] == nil {
 				continue
 			}
 			lost, err := f.lostHistory(ctx, input)
@@ -163,7 +167,7 @@ func (f *flow) lostHistory(ctx context.Context, input *planner.Input) (string, e
 		return "", err
 	}
 	defer r.close()
-	stream, err := input.Source.Kind.OpenStream(ctx, r.env, r.options, r.start())
+	stream, err := r.open(ctx, r.start())
 	if err != nil {
 		return "", r.redactor.Error(err)
 	}

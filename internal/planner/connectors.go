@@ -37,6 +37,15 @@ func (s *Source) subject() string {
 	return cmp.Or(s.Path(), values["subscribe"], values["subscribePattern"], values["name"], values["table"])
 }
 
+// SourceKind finds a source by its function's name.
+func SourceKind(name string) (source.Kind, error) {
+	kind, known := find(sourceKinds, name, func(k source.Kind) string { return k.Name })
+	if known != nil {
+		return kind, fault.Userf("%s is not a source: Sluice has %s", name, strings.Join(known, ", "))
+	}
+	return kind, nil
+}
+
 func (p *Plan) sourceOf(call sparksql.Relation) (*Source, error) {
 	name, arguments := call.Function, slices.Clone(call.Arguments)
 	if name == "cloud_files" { // the older spelling: cloud_files(path, format, map(...))
@@ -45,10 +54,10 @@ func (p *Plan) sourceOf(call sparksql.Relation) (*Source, error) {
 			arguments[1].Name = "format"
 		}
 	}
-	kind, known := find(sourceKinds, name, func(k source.Kind) string { return k.Name })
+	kind, err := SourceKind(name)
 	switch {
-	case known != nil:
-		return nil, fault.At(call.Position, "%s is not a source: Sluice has %s", name, strings.Join(known, ", "))
+	case err != nil:
+		return nil, fault.At(call.Position, "%v", err)
 	case !call.Stream && kind.OpenBatch == nil:
 		return nil, fault.At(call.Position, "%s only streams: write STREAM before it", name)
 	}

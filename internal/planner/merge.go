@@ -52,8 +52,7 @@ func (b *binder) merge(ctx context.Context) error {
 		spec.KeepOnNull = pick(*clauses.IgnoreNulls, spec.Columns)
 	}
 	// A Postgres row whose cursor is NULL has never been updated.
-	first := b.flow.Inputs[0].Source
-	spec.NullSequenceIsOldest = !spec.History && first != nil && first.Kind.Name == postgres.Kind.Name
+	spec.NullSequenceIsOldest = b.flow.MirrorsTable()
 
 	b.program.CDC, b.program.Signature = spec, spec.Signature()
 	last := b.program.Output()
@@ -61,6 +60,14 @@ func (b *binder) merge(ctx context.Context) error {
 		Name: "AUTO CDC needs a key and a sequence", Action: lakeflow.Drop, Passes: "NOT (" + spec.Unusable() + ")", Implicit: true,
 	}}
 	return findings.Err()
+}
+
+// MirrorsTable reports whether the flow keeps a current copy of a Postgres table.
+// It has no past that a rebuild could lose.
+func (f *Flow) MirrorsTable() bool {
+	return f.Kind == Merge && !f.CDC.History && slices.ContainsFunc(f.Inputs, func(in *Input) bool {
+		return in.Stream && in.Source != nil && in.Source.Kind.Name == postgres.Kind.Name
+	})
 }
 
 // withoutHistory leaves out the columns that SCD 2 fills by itself.

@@ -1,0 +1,104 @@
+package engine_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sluice/internal/access"
+	"sluice/internal/engine"
+	"sluice/internal/store"
+)
+
+func (w *world) asAdmin(change func(*access.Judge) error) {
+	w.t.Helper()
+	w.ok(w.Access.Change(w.t.Context(), admin, change))
+}
+
+func (w *world) grant(privilege access.Privilege, object store.Ref) {
+	w.t.Helper()
+	w.asAdmin(func(j *access.Judge) error {
+		return j.Grant(w.t.Context(), []string{string(privilege)}, object, "engineer")
+	})
+}
+
+// newEngineer adds a user with no grants, and the folder of a pipeline for them.
+func newEngineer(w *world) (deploy func(sql string) error) {
+	user := must(w.Store.AddPrincipal(w.t.Context(), "engineer", store.User))(w.t)
+	w.write("mine/pipeline.yml", "name: mine\ncatalog: c\nschema: mine\n")
+	return func(sql string) error {
+		w.write("mine/p.sql", sql)
+		_, err := w.deploy("mine", engine.DeployRequest{Deployer: user.ID})
+		return err
+	}
+}
+
+func TestPipeline_CanDoOnlyWhatItsOwnerCan(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("p.sql", `CREATE OR REFRESH MATERIALIZED VIEW pay AS SELECT 7 AS amount`)
+	w.write("data/a.csv", "x\n1\n")
+	w.putSecret("db", "postgres://nobody@127.0.0.1/none")
+	w.ok(w.run("", store.Run{}))
+	deploy := newEngineer(w)
+	const view = "CREATE OR REFRESH MATERIALIZED VIEW v AS SELECT * FROM "
+
+	w.expectError(deploy(view+"range(1)"), "c")
+	w.grant(access.Create, store.CatalogClass.Named("c"))
+	w.ok(deploy(view + "range(1)"))
+
+	warehouse := w.Lake.Location(must(w.Store.Table(t.Context(), must(w.Store.Dataset(t.Context(), "c.s.pay"))(t).TableID))(t))
+	w.grant(access.ReadFiles, must(access.Location(filepath.Dir(w.ScratchDir)))(t))
+	for sql, want := range map[string]string{
+		view + "s.pay":                                                                              "not found",
+		view + "read_files('../data')":                                                              "READ FILES",
+		view + "read_files('" + warehouse + "')":                                                    "permission denied",
+		view + "read_files('/etc/hostname')":                                                        "READ FILES",
+		"CREATE OR REFRESH MATERIALIZED VIEW s.pay AS SELECT 0 AS amount":                           "c.s.pay",
+		view + "read_postgres(connection => secret('test', 'db'), table => 't')":                    "test",
+		view + "read_kafka(bootstrapServers => '127.0.0.1:1', subscribe => 't')":                    "CONNECT",
+		"CREATE SINK hook TYPE webhook OPTIONS (url => 'http://127.0.0.1:1/');" + view + "range(1)": "CONNECT",
+	} {
+		if got, ok := failsWith(deploy(sql), want); !ok {
+			t.Errorf("%s: got %s; want an error with %q", sql, got, want)
+		}
+	}
+
+	w.grant(access.Select, store.DatasetClass.Named("c.s.pay"))
+	w.grant(access.ReadFiles, must(access.Location(filepath.Join(w.dir, "data")))(t))
+	w.ok(deploy("CREATE OR REFRESH MATERIALIZED VIEW v AS SELECT amount + x AS total FROM s.pay, read_files('../data')"))
+	w.ok(w.run("mine", store.Run{}))
+	w.expect("FROM mine.v", "8\n")
+
+	// It runs as its owner whoever starts it.
+	w.asAdmin(func(j *access.Judge) error {
+		return j.Revoke(t.Context(), []string{"SELECT"}, store.DatasetClass.Named("c.s.pay"), "engineer")
+	})
+	w.expectError(w.run("mine", store.Run{}), "c.s.pay", "not found")
+}
+
+func TestPipeline_ReadsThroughFiltersAndMasks(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("p.sql", `
+		CREATE FUNCTION last_two(code STRING) RETURNS STRING RETURN if(current_user() = 'admin', code, right(code, 2));
+		CREATE FUNCTION public_only(level INT) RETURN level = 0 OR is_account_group_member('auditors') OR current_user() = 'admin';
+		CREATE OR REFRESH MATERIALIZED VIEW codes (code STRING MASK last_two, level BIGINT) WITH ROW FILTER public_only ON (level)
+		AS SELECT * FROM VALUES ('open12', 0), ('shut34', 1) AS t(code, level)`)
+	w.ok(w.run("", store.Run{}))
+	w.expect("SELECT code FROM codes", "open12\nshut34\n")
+	deploy := newEngineer(w)
+	w.grant(access.Create, store.CatalogClass.Named("c"))
+	w.grant(access.Select, store.DatasetClass.Named("c.s.codes"))
+
+	w.ok(deploy("CREATE OR REFRESH MATERIALIZED VIEW v AS SELECT code FROM s.codes"))
+	w.ok(w.run("mine", store.Run{}))
+	w.expect("FROM mine.v", "12\n")
+
+	w.expectError(deploy("CREATE OR REFRESH STREAMING TABLE t AS SELECT * FROM STREAM s.codes"), "cannot be streamed")
+	w.ok(deploy("CREATE OR REFRESH MATERIALIZED VIEW v AS SELECT CAST(concat('x', code) AS INT) AS code FROM s.codes"))
+	err := w.run("mine", store.Run{})
+	if w.expectError(err, "withheld"); strings.Contains(err.Error(), "open") || strings.Contains(err.Error(), "34") {
+		t.Errorf("a hidden value shows in %v", err)
+	}
+}
