@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	maxWait      = 30 * time.Second
-	waitInterval = 10 * time.Millisecond
-	listedRuns   = 100
+	maxWait                      = 30 * time.Second
+	waitInterval                 = 10 * time.Millisecond
+	listedRuns                   = 100
+	flowHalted   store.FlowState = "halted"
 	// ownerOnly stands in for a message, which can quote rows.
 	ownerOnly = "only the owner may see why"
 )
@@ -145,7 +146,7 @@ func (r RunReport) haltFlows() {
 	}
 	for i, flow := range r.Flows {
 		if flow.State == store.FlowRunning || flow.State == store.FlowIdle {
-			r.Flows[i].State = "halted"
+			r.Flows[i].State = flowHalted
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ import (
 	"sluice/examples"
 	"sluice/internal/fault"
 	"sluice/internal/localstack"
+	"sluice/internal/store"
 	"sluice/tools/sluice/traffic"
 )
 
@@ -23,9 +25,12 @@ const (
 	reportInterval = 10 * time.Second
 )
 
-// example is one part of the demo. Its name is that of its folder and its pipeline.
+// example is one part of the demo. Its name is that of its folder, its pipeline
+// and its secrets' scope.
 type example struct {
 	name, title string
+	// others are the further pipelines and jobs that it deploys.
+	others []string
 	// load makes the first data, runs the pipelines once and prints the results.
 	load func(*demo, context.Context) error
 	// tick makes the data of one more second.
@@ -106,6 +111,11 @@ func runDemo(ctx context.Context, chosen []example, once bool) error {
 		return err
 	}
 	for _, e := range chosen {
+		if err := d.claim(ctx, e); err != nil {
+			return err
+		}
+	}
+	for _, e := range chosen {
 		fmt.Printf("\n=== %s ===\n\n", e.title)
 		if err := d.halt(ctx, e.name); err != nil {
 			return err
@@ -133,6 +143,30 @@ func (d *demo) unpack() (err error) {
 		return err
 	}
 	return os.CopyFS(d.path("pipelines"), examples.Files)
+}
+
+// claim refuses to replace the user's own pipelines or secrets, or to mix
+// generated rows into their tables.
+func (d *demo) claim(ctx context.Context, e example) error {
+	const advice = "the demo would overwrite it: run it with another SLUICE_HOME"
+	pipelines, err := d.Pipelines(ctx)
+	if err != nil {
+		return err
+	}
+	for _, p := range pipelines {
+		if (p.Name == e.name || slices.Contains(e.others, p.Name)) && !strings.HasPrefix(p.Dir, d.path("pipelines")) {
+			return fault.Userf("%s is deployed from a folder of yours, and %s", p.Name, advice)
+		}
+	}
+	secrets, err := d.Secrets(ctx)
+	if err != nil {
+		return err
+	}
+	claimed := d.path("." + e.name)
+	if !exists(claimed) && slices.ContainsFunc(secrets, func(s store.Secret) bool { return s.Scope == e.name }) {
+		return fault.Userf("you have a secret in the scope %s, and %s", e.name, advice)
+	}
+	return os.WriteFile(claimed, nil, 0o600)
 }
 
 // halt stops the stream that an earlier demo may have left.

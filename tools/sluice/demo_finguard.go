@@ -24,10 +24,11 @@ const (
 var (
 	finGuard        = traffic.FinGuard{Seed: demoSeed}
 	finGuardExample = example{
-		name:  "finguard",
-		title: "FinGuard: card transactions from Kafka raise alerts by mail",
-		load:  (*demo).loadFinGuard,
-		tick:  (*demo).tickFinGuard,
+		name:   "finguard",
+		title:  "FinGuard: card transactions from Kafka raise alerts by mail",
+		others: []string{"customers", "customers_ingest", "customers_silver"},
+		load:   (*demo).loadFinGuard,
+		tick:   (*demo).tickFinGuard,
 		pulse: `SELECT (SELECT count(*) FROM finguard.silver.transactions) || ' transactions, '
 			|| (SELECT count(*) FROM finguard.gold.high_value_transactions_alert) || ' above their limit, '
 			|| (SELECT count(*) FROM finguard.gold.fraud_card_alert) || ' on a listed card'`,

@@ -95,6 +95,17 @@ func TestDemo(t *testing.T) {
 	s.mentions(s.ok("status", "weather"), "stopped")
 }
 
+func TestDemo_LeavesTheUsersOwnAlone(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	s.server("dev")
+	s.shop("goodcabs")
+	s.ok("deploy", "goodcabs")
+	s.mentions(s.fails("demo", "goodcabs", "--once"), "another SLUICE_HOME")
+	s.putSecret("weather", "eventhubs", "mine")
+	s.mentions(s.fails("demo", "weather", "--once"), "secret in the scope weather")
+}
+
 func checkGoodCabs(s shell) {
 	const figures = `SELECT city_name, count(*), sum(sales_amt), count(*) FILTER (is_weekend), sum(driver_rating)
 		FROM transportation.gold.%s GROUP BY city_name ORDER BY city_name`

@@ -43,6 +43,13 @@ func (s shell) reaches(shop, want string) {
 	})
 }
 
+func (s shell) putSecret(scope, key, value string) {
+	s.Helper()
+	if put := s.spawn(value, "secret", "put", scope, key); put.wait() != 0 {
+		s.Fatal(put.output())
+	}
+}
+
 // latest returns a pipeline's latest run, or the zero report.
 func (s shell) latest(name string) api.RunReport {
 	s.Helper()

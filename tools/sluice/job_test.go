@@ -27,9 +27,7 @@ func runJob(s shell) {
 	s.write("downstream/pipeline.yml", "name: downstream\ncatalog: downstream\n")
 	s.write("downstream/a.sql", "CREATE OR REFRESH MATERIALIZED VIEW totals AS SELECT n, amount * 2 AS amount FROM upstream.default.totals;")
 	s.write("chain/job.yml", chainJob)
-	if put := s.spawn("smtp://"+s.stack().SMTPAddress, "secret", "put", "ops", "smtp"); put.wait() != 0 {
-		s.Fatal(put.output())
-	}
+	s.putSecret("ops", "smtp", "smtp://"+s.stack().SMTPAddress)
 	s.mentions(s.fails("deploy", "chain"), "upstream", "not deployed")
 	for _, pipeline := range []string{"upstream", "apart", "downstream"} {
 		s.ok("deploy", pipeline)

@@ -16,8 +16,10 @@ import (
 )
 
 const (
-	heedInterval = 50 * time.Millisecond
-	noWarnings   = math.MaxInt64 // an event id that none follows
+	// firstStepAllowance is how long start waits to see whether the first step fails.
+	firstStepAllowance = 3 * time.Second
+	heedInterval       = 50 * time.Millisecond
+	noWarnings         = math.MaxInt64 // an event id that none follows
 )
 
 func startCommand() *cobra.Command {
@@ -43,7 +45,7 @@ return once it runs. The stream outlives this command, and restarts of workers.`
 	return command
 }
 
-// start returns once the stream has planned its flows, or has failed.
+// start returns once the stream has tried its flows, or has failed.
 func (c connection) start(ctx context.Context, name string) error {
 	status, err := c.Pipeline(ctx, name)
 	if err != nil {
@@ -57,17 +59,27 @@ func (c connection) start(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	report, err := c.await(ctx, name, started.ID, func(r api.RunReport) bool { return len(r.Flows) > 0 || r.Error != "" })
+	began := time.Now()
+	report, err := c.await(ctx, name, started.ID, func(r api.RunReport) bool {
+		return r.Error != "" || len(r.Flows) > 0 && (!slices.ContainsFunc(r.Flows, untried) || time.Since(began) > firstStepAllowance)
+	})
+	failed := slices.IndexFunc(report.Flows, func(f store.FlowProgress) bool { return f.State == store.FlowFailed })
 	switch {
 	case err != nil:
 		return err
 	case report.State.Final():
 		return fmt.Errorf("%s %s: %s", name, report.State, report.Error)
+	case failed >= 0:
+		return fmt.Errorf("%s\nflows that do not depend on it go on: see `sluice status %s`", report.Flows[failed].Message, name)
 	case report.Error != "":
 		fmt.Fprintln(os.Stderr, "retrying:", printable(report.Error))
 	}
 	fmt.Printf("%s started in workflow %s. See `sluice status %[1]s`; `sluice stop %[1]s` ends it.\n", name, started.WorkflowID)
 	return nil
+}
+
+func untried(flow store.FlowProgress) bool {
+	return flow.State == store.FlowQueued || flow.State == store.FlowRunning && flow.Read == 0
 }
 
 // await returns a run once it has ended or is as wanted.

@@ -85,6 +85,13 @@ func steerStream(s shell) {
 	s.mentions(s.ok("stop", "live"), "not running")
 	s.ok("run", "live")
 	s.expect(totals("live"), "3,12")
+
+	s.order("live", 4, -1)
+	if start := s.spawn("", "start", "live"); start.wait() != 0 { // unless the first step was slow
+		s.mentions(start.stderr.String(), "0004.csv", "positive")
+	}
+	s.eventually("status names the failure", func() bool { return strings.Contains(s.ok("status", "live"), "0004.csv") })
+	s.ok("stop", "live")
 }
 
 func steerFromTemporal(s shell) {
