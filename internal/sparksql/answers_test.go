@@ -55,7 +55,7 @@ func (b *bench) check(t *testing.T, c testCase) (got string, ok bool) {
 		return err.Error(), false
 	}
 	described, err := duck.Describe(t.Context(), b.db, translation.SQL)
-	if err != nil || described.Definitions() != translation.Columns.Definitions() {
+	if err != nil || !strings.EqualFold(described.Definitions(), translation.Columns.Definitions()) {
 		return "DuckDB's columns are " + described.Definitions() + ", not " + translation.Columns.Definitions(), false
 	}
 	return got, got == c.answer

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"database/sql"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -85,6 +86,8 @@ func (c testCase) query() (query string, named, sorted bool) {
 	return "SELECT " + c.text + " AS v", false, false
 }
 
+var errNoTable = errors.New("no such table in tables.sql")
+
 // bench is a DuckDB that holds the tables. Its settings are odd on purpose,
 // since a translation must not depend on them.
 type bench struct {
@@ -154,7 +157,7 @@ func (b *bench) translateTokens(t testing.TB, tokens sqltoken.Tokens, zone strin
 			name = relation.Name[len(relation.Name)-1]
 		}
 		if b.tables[name] == nil {
-			return nil, fmt.Errorf("no table %s", name)
+			return nil, fmt.Errorf("%s: %w", name, errNoTable)
 		}
 		input := sparksql.Input{Table: []string{name}, Columns: b.tables[name]}
 		if i := input.Columns.Index("_metadata"); i >= 0 {

@@ -32,16 +32,34 @@ func (s *scope) expression(n *sqltree.Node) builtin.Value {
 	}
 	mark := len(s.uses)
 	v := s.dispatch(n)
-	if len(v.SQL) > maxSQLBytes {
+	if len(v.SQL) > maxSQLBytes || typeParts(v.Type) > maxTypeParts {
 		return s.tooLarge()
 	}
 	for i := mark; i < len(s.uses); i++ {
 		s.uses[i].within = append(s.uses[i].within, v.SQL)
 	}
+	s.noteClock(v)
+	return v
+}
+
+// noteClock counts a use of current_timestamp(), or of a column that is just that.
+func (s *scope) noteClock(v builtin.Value) {
 	if v.Clock {
 		s.env.ClockReads++
 	}
-	return v
+}
+
+func typeParts(t schema.Type) int {
+	parts := 1
+	for _, inner := range []*schema.Type{t.Key, t.Element} {
+		if inner != nil {
+			parts += typeParts(*inner)
+		}
+	}
+	for _, field := range t.Fields {
+		parts += typeParts(field.Type)
+	}
+	return parts
 }
 
 func (s *scope) tooLarge() builtin.Value {
@@ -56,6 +74,12 @@ func (s *scope) tooLarge() builtin.Value {
 func (s *scope) rowValue(n *sqltree.Node, place string) (v builtin.Value) {
 	s.forbid(s.record(func() { v = s.expression(n) }), place, aggregateUse, windowUse)
 	return v
+}
+
+// rowFilter returns the SQL of a WHERE or ON condition.
+func (s *scope) rowFilter(n *sqltree.Node, clause string) string {
+	s.filter = n
+	return s.condition(s.rowValue(n, "in "+clause), n, clause)
 }
 
 // condition returns the SQL of a clause's condition.
@@ -137,7 +161,7 @@ func (s *scope) operator(n *sqltree.Node) builtin.Value {
 		return s.fail(at, "this is not an expression that Spark SQL has")
 	}
 	apply := func(args ...builtin.Value) builtin.Value {
-		v := s.builtin(at, name, args, builtin.Modifiers{})
+		v := s.builtin(at, name, args, builtin.Modifiers{Filtering: n == s.filter && name == "and"})
 		if negated {
 			return s.builtin(at, "not", []builtin.Value{v}, builtin.Modifiers{})
 		}
@@ -182,6 +206,9 @@ func (s *scope) subquery(n *sqltree.Node) builtin.Value {
 	result := s.query(n.Get("subquery", "node"))
 	if len(s.variables) > 0 {
 		return s.fail(at, "a subquery is not allowed inside a lambda")
+	}
+	for _, v := range result.columns {
+		s.noteClock(v)
 	}
 	switch kind := n.Text("subquery_type"); {
 	case kind == "EXISTS":

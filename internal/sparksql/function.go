@@ -98,6 +98,7 @@ func (s *scope) arguments(call *respell.Call, operands []*sqltree.Node) []builti
 		case star != nil && star.Star:
 			for _, it := range s.star(star) {
 				args, s.uses = append(args, it.Value), append(s.uses, it.uses...)
+				s.noteClock(it.Value)
 			}
 		case operand.Class() == "LAMBDA":
 			args = append(args, s.lambda(operand))
@@ -154,7 +155,8 @@ func defaultName(function string, args []builtin.Value, result builtin.Value) st
 	case function == "cast" || function == "try_cast":
 		name = strings.ToUpper(function) + "(" + names[0] + " AS " + result.Type.String() + ")"
 	case function == ":":
-		name = strings.Trim(names[1][strings.LastIndexAny(strings.TrimRight(names[1], "[]0123456789*"), ".[")+1:], "`'[]")
+		path := strings.Split(strings.ReplaceAll(names[1], "'", "`"), "`")
+		name = path[max(len(path)-2, 0)]
 	case function == "[]":
 		name = names[0] + "[" + names[1] + "]"
 	case function == "count" && len(args) == 0:
@@ -170,7 +172,7 @@ func defaultName(function string, args []builtin.Value, result builtin.Value) st
 func (s *scope) sortKeys(orders []*sqltree.Node, translate func(*sqltree.Node) builtin.Value) []builtin.SortKey {
 	var keys []builtin.SortKey
 	for _, order := range orders {
-		keys = append(keys, sortKey(order, translate(order.Get("expression"))))
+		keys = append(keys, sortKey(order, s.env.Sortable(translate(order.Get("expression")))))
 	}
 	return keys
 }

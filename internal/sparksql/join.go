@@ -31,7 +31,7 @@ func (s *scope) join(n *sqltree.Node) relation {
 	}
 	on := "true"
 	if condition != nil {
-		on = s.condition(s.beside(joined).rowValue(condition, "in ON"), condition, "ON")
+		on = s.beside(joined).rowFilter(condition, "ON")
 	} else if len(keys) > 0 {
 		joined.columns, on = s.using(kind, keys, left, right, s.position(n))
 	}

@@ -169,11 +169,16 @@ func isDistinct(n *sqltree.Node) bool {
 
 // orderKeys names select items by their place, so that they are not computed again.
 func (s *scope) orderKeys(orders []*sqltree.Node, distinct bool) []builtin.SortKey {
-	place := func(i int) builtin.Value { return builtin.Value{SQL: strconv.Itoa(i + 1)} }
+	place := func(i int) builtin.Value {
+		if i >= 0 && s.env.Sortable(s.items[i].Value).SQL != s.items[i].SQL {
+			return s.items[i].Value
+		}
+		return builtin.Value{SQL: strconv.Itoa(i + 1)}
+	}
 	if orders[0].Get("expression").Class() == "STAR" {
 		keys := make([]builtin.SortKey, len(s.items))
 		for i := range keys {
-			keys[i] = sortKey(orders[0], place(i))
+			keys[i] = sortKey(orders[0], s.env.Sortable(place(i)))
 		}
 		return keys
 	}

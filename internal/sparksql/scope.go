@@ -33,6 +33,7 @@ type scope struct {
 	// aliasFirst says whether a select item's alias hides a column of that name.
 	aliasFirst func(column builtin.Value) bool
 	timeWindow map[*sqltree.Node]builtin.Value
+	filter     *sqltree.Node // the condition of the WHERE or ON
 	// pivotFilter is the condition that PIVOT puts on every aggregate.
 	pivotFilter string
 	uses        []use

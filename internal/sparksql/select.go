@@ -34,7 +34,7 @@ func (s *scope) selectQuery(n *sqltree.Node) result {
 	s.columns, s.broken = from.columns, from.broken
 	var where string
 	if condition := n.Get("where_clause"); condition != nil {
-		where = " WHERE " + s.condition(s.rowValue(condition, "in WHERE"), condition, "WHERE")
+		where = " WHERE " + s.rowFilter(condition, "WHERE")
 	}
 	if calls := s.timeWindowCalls(n); len(calls) > 0 {
 		from, where = s.addTimeWindow(n, calls, from, where), ""

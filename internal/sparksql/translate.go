@@ -18,8 +18,9 @@ import (
 
 // Limits on what a query may grow to, through aliases, stars and functions.
 const (
-	maxExpressions = 500_000
-	maxSQLBytes    = 16 << 20
+	maxExpressions = 200_000
+	maxSQLBytes    = 4 << 20
+	maxTypeParts   = 20_000 // fields and elements, at any depth
 )
 
 // Input is what stands in for one relation.
@@ -65,7 +66,7 @@ func (t Translator) Query(ctx context.Context, q *Query, inputs []Input) (*Trans
 	result := s.query(q.tree)
 	translation := &Translation{SQL: result.sql, ReadsClock: s.env.ClockReads > 0, Windows: s.windows}
 	for _, v := range result.columns {
-		if v.Valid() && translation.Columns.Index(v.Name) >= 0 {
+		if len(s.findings) == 0 && translation.Columns.Index(v.Name) >= 0 {
 			s.findings.Addf(q.position(q.tree), "the query gives two columns named %s: rename one with AS, or leave it out with * EXCEPT", v.Name)
 		}
 		translation.Columns = append(translation.Columns, schema.Column{Name: v.Name, Type: v.Type})

@@ -25,11 +25,12 @@ func aggregateFunctions() []function {
 		define("approx_count_distinct", "The number of distinct values. It is exact, where Spark's is an estimate.",
 			spelled("value ANY, error DOUBLE?", "BIGINT", "count{DISTINCT $value}")),
 		define("sum", "The sum: BIGINT for integers, and ten more digits for a decimal.", built("x NUMERIC", "NUMERIC", sum), built("x INTERVAL", "INTERVAL", sum)),
-		define("avg mean", "The mean: DOUBLE, or four more places for a decimal.", built("x NUMERIC", "NUMERIC", average), built("x INTERVAL", "INTERVAL", average)),
-		define("min", "The least value.", spelled("value T", "T", "min{$value}")),
-		define("max", "The greatest value.", spelled("value T", "T", "max{$value}")),
-		define("min_by", "The value in the row with the least key.", spelled("value T, key ANY", "T", "arg_min_null{$value, $key}")),
-		define("max_by", "The value in the row with the greatest key.", spelled("value T, key ANY", "T", "arg_max_null{$value, $key}")),
+		define("try_sum", "As `sum`, but NULL if a sum of integers overflows.", built("x NUMERIC", "NUMERIC", sum)),
+		define("avg mean try_avg", "The mean: DOUBLE, or four more places for a decimal.", built("x NUMERIC", "NUMERIC", average), built("x INTERVAL", "INTERVAL", average)),
+		define("min", "The least value.", extremeRow("min", "value T")),
+		define("max", "The greatest value.", extremeRow("max", "value T")),
+		define("min_by", "The value in the row with the least key.", extremeRow("min", "value T, key ANY")),
+		define("max_by", "The value in the row with the greatest key.", extremeRow("max", "value T, key ANY")),
 		define("first first_value any_value", "The first value; with true or `IGNORE NULLS`, the first that is not NULL.", picking("first")),
 		define("last last_value", "As `first`, from the end.", picking("last")),
 		define("mode", "The commonest value.", spelled("value T", "T", "mode{$value}")),
@@ -114,6 +115,8 @@ func sum(c *call, a []Value) Value {
 		return c.sql(t, "(sum{$1} * "+intervalConstructor(t)+"(1))", c.intervalCount(a[0]))
 	case t.Kind == schema.Decimal:
 		return c.coerce(c.sql(t, "sum{$1}", a...), schema.DecimalOf(min(t.Precision+10, maxPrecision), t.Scale))
+	case isIntegral(t) && c.name == "try_sum":
+		return c.sql(longType, "TRY_CAST(sum{$1} AS BIGINT)", a...)
 	case isIntegral(t):
 		return c.sql(longType, "CAST(sum{$1} AS BIGINT)", a...)
 	}

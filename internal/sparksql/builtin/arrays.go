@@ -56,15 +56,21 @@ func arrayFunctions() []function {
 		define("array_compact", "Without NULLs.", spelled("array ARRAY<T>", "array", "list_filter($array, lambda #x: #x IS NOT NULL)")),
 		define("array_append", "With the value at the end.", spelled("array ARRAY<T>, value T", "array", "($array || [$value])")),
 		define("array_prepend", "With the value at the start.", spelled("array ARRAY<T>, value T", "array", "([$value] || $array)")),
+		define("array_insert", "With the value at a place, counted from 1, or from the end if negative. NULLs fill any gap.",
+			spelled("array ARRAY<T>, place INT, value T", "array", "CASE WHEN $place = 0 AND $array IS NOT NULL THEN error('array_insert counts from 1') "+
+				"WHEN $place > 0 THEN list_resize($array, $place - 1) || [$value] || list_slice($array, $place, -1) "+
+				"WHEN $place < 0 THEN list_slice($array, 1, greatest(len($array) + $place + 1, 0)) || [$value] "+
+				"|| list_slice(list_resize(list_slice($array, -1, 1, -1), - $place - 1), -1, 1, -1) END")),
 		define("array_repeat", "The value, `n` times.", spelled("value T, n INT", "ARRAY<T>", "list_transform(range($n), lambda #i: $value)")),
-		define("array_min", "The least element.", spelled("array ARRAY<T>", "T", "list_min($array)")),
-		define("array_max", "The greatest element.", spelled("array ARRAY<T>", "T", "list_max($array)")),
+		define("array_min", "The least element.", extremeElement("ASC")),
+		define("array_max", "The greatest element.", extremeElement("DESC")),
 		define("array_join", "The elements with a separator. NULLs are left out, unless a text is given for them.",
 			spelled("array ARRAY<STRING>, separator STRING", "STRING", joinedBy("list_filter($array, lambda #x: #x IS NOT NULL)")),
 			spelled("array ARRAY<STRING>, separator STRING, null STRING", "STRING",
 				"CASE WHEN $null IS NOT NULL THEN "+joinedBy("list_transform($array, lambda #x: coalesce(#x, $null))")+" END")),
-		define("sort_array", "Sorted, with NULLs as the least.", spelled("array ARRAY<T>, ascending BOOLEAN = true", "array",
-			"CASE WHEN $ascending THEN list_sort($array, 'ASC', 'NULLS FIRST') ELSE list_sort($array, 'DESC', 'NULLS LAST') END")),
+		define("sort_array", "Sorted, with NULLs as the least.", built("array ARRAY<T>, ascending BOOLEAN = true", "array", func(c *call, a []Value) Value {
+			return c.sorted(a[0], choose(c, a[1], "direction", map[string]string{"true": "'ASC', 'NULLS FIRST'", "false": "'DESC', 'NULLS LAST'"}))
+		})),
 		define("slice", "The elements from a place, counted from 1, or from the end if negative.", spelled("array ARRAY<T>, start INT, length INT", "array",
 			"CASE WHEN $array IS NULL OR $start + $length IS NULL THEN NULL WHEN $start = 0 OR $length < 0 THEN error('slice counts from 1, and its length cannot be negative') "+
 				"WHEN $start < - len($array) THEN [] ELSE list_slice(list_slice($array, $start, -1), 1, $length) END")),

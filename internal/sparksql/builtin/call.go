@@ -114,8 +114,9 @@ func NewEnv(timeZone, clock string) (*Env, error) {
 	return &Env{zone: z, clock: clock, functions: functionsByName()}, nil
 }
 
-// Modifiers are the clauses around the arguments of an aggregate or window function.
+// Modifiers say what surrounds a call, such as the clauses of an aggregate.
 type Modifiers struct {
+	Filtering   bool // an AND is the whole of a WHERE or ON
 	Distinct    bool
 	IgnoreNulls bool
 	Order       []SortKey // WITHIN GROUP

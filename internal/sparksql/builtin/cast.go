@@ -47,15 +47,14 @@ func (c *call) cast(v Value, to schema.Type) Value { return c.convert(v, to, fal
 // convert casts a value. If lenient, one that does not fit gives NULL.
 func (c *call) convert(v Value, to schema.Type, lenient bool) Value {
 	from := v.Type
-	if folded, ok := c.fold(v, to); ok {
-		return folded
-	}
-	switch {
+	switch folded, isFolded := c.fold(v, to); {
 	case c.err != nil:
 		return Value{}
 	case from.String() == to.String() && (to.Kind != schema.Interval || to.Unit != ""):
 		v.Type = to
 		return v
+	case isFolded:
+		return folded
 	case from.Kind == schema.Void && v.Atom:
 		return Null(to)
 	case from.Kind == schema.Void: // raise_error must still be evaluated

@@ -24,8 +24,8 @@ func conditionalFunctions() []function {
 		define("isnull", "`value IS NULL`.", spelled("value ANY", "BOOLEAN", "($value IS NULL)")),
 		define("isnotnull", "`value IS NOT NULL`.", spelled("value ANY", "BOOLEAN", "($value IS NOT NULL)")),
 		define("isnan", "Whether `x` is NaN; false for NULL.", spelled("x DOUBLE", "BOOLEAN", "coalesce(isnan($x), false)")),
-		define("greatest", "The greatest value that is not NULL.", spelled("values T...", "T", "greatest($values)")),
-		define("least", "The least value that is not NULL.", spelled("values T...", "T", "least($values)")),
+		define("greatest", "The greatest value that is not NULL.", extremeArgument("greatest", "array_max")),
+		define("least", "The least value that is not NULL.", extremeArgument("least", "array_min")),
 		define("decode", "Bytes as text; or, given pairs, the result of the first that matches the value, else the odd one left.",
 			built("bytes BINARY, charset STRING", "STRING", func(c *call, a []Value) Value {
 				choose(c, a[1], "character set", map[string]bool{"utf-8": true})

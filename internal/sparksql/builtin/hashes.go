@@ -12,7 +12,9 @@ func hashFunctions() []function {
 		return []form{spelled("text STRING", "STRING", function+"($text)"), spelled("bytes BINARY", "STRING", function+"($bytes)")}
 	}
 	sha2 := func(c *call, a []Value) Value {
-		choose(c, a[1], "number of bits", map[string]bool{"256 0": true})
+		if bits := c.text(a[1], "number of bits"); bits != "256" && bits != "0" {
+			return c.fail("sha2 supports only 256 bits")
+		}
 		return c.sql(stringType, "sha256($1)", a[0])
 	}
 	seeded := func(t schema.Type, hash func(w words, bytes, seed Value) Value) form {

@@ -62,13 +62,20 @@ func fromJSON(c *call, a []Value) Value {
 	}
 	return c.let(a[0], func(text Value) Value {
 		loose := looseType(t)
-		return c.let(c.sql(loose, parse, text, Text(quoteJSON(looseDuckDB(loose)))), func(parsed Value) Value {
+		return c.let(c.sql(loose, parse, c.doubleQuoted(text), Text(quoteJSON(looseDuckDB(loose)))), func(parsed Value) Value {
 			if t.Kind != schema.Struct {
 				return c.fromLoose(parsed, t, options)
 			}
 			return c.sql(t, `CASE WHEN $1 IS NOT NULL OR regexp_matches($2, '\S') THEN $3 END`, parsed, text, c.fieldsFromLoose(parsed, t, options))
 		})
 	})
+}
+
+// doubleQuoted turns the single quotes that Spark accepts into JSON's, in an object that starts with one.
+func (c *call) doubleQuoted(text Value) Value {
+	return c.sql(stringType, `CASE WHEN starts_with($1, $2) THEN array_to_string(list_transform(regexp_extract_all($1, $3), lambda #t: CASE WHEN starts_with(#t, '''') `+
+		`THEN '"' || replace(regexp_replace(substring(#t, 2, length(#t) - 2), '\\?"', '\\"', 'g'), $4, '''') || '"' ELSE #t END), '') ELSE $1 END`,
+		text, Text("{'"), Text(`(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|.`), Text(`\'`))
 }
 
 func (c *call) jsonSchema(ddl string) schema.Type {

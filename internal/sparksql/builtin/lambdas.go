@@ -29,7 +29,7 @@ func lambdaFunctions() []function {
 				return c.each(zipArrays(c, []Value{a[0].As("a"), a[1].As("b")}), func(pair Value) Value { return c.invoke(a[2], Fields(pair)...) })
 			})),
 		define("array_sort", "Sorted with NULLs last, or by a comparator `(a, b) -> ...` that is negative if `a` comes first.",
-			spelled("array ARRAY<T>", "array", "list_sort($array, 'ASC', 'NULLS LAST')"),
+			built("array ARRAY<T>", "array", func(c *call, a []Value) Value { return c.sorted(a[0], "'ASC', 'NULLS LAST'") }),
 			built("array ARRAY<T>, comparator LAMBDA", "ARRAY<T>", sortByComparator)),
 		define("map_filter", "The entries for which `(key, value) -> ...` is true.",
 			built("map MAP<K,V>, condition LAMBDA", "MAP<K,V>", func(c *call, a []Value) Value {

@@ -133,7 +133,7 @@ func roundingFunctions() []function {
 				case isIntegral(t):
 					return c.cast(a[0], longType)
 				}
-				return c.sql(longType, "CAST("+function+"($1) AS BIGINT)", a[0])
+				return c.sql(longType, "CASE WHEN isnan($1) THEN 0 ELSE CAST("+function+"($1) AS BIGINT) END", a[0])
 			}),
 			built("x NUMERIC, places INT", "DECIMAL", func(c *call, a []Value) Value {
 				return c.roundToward(correction, a[0], c.count(a[1], "number of places", -30, 30))

@@ -3,6 +3,7 @@ package builtin
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"sluice/internal/schema"
 )
@@ -42,14 +43,14 @@ func arithmeticOperators() []function {
 func comparisonOperators() []function {
 	compare := func(operator string) form {
 		return built("a ANY, b ANY", "BOOLEAN", func(c *call, a []Value) Value {
-			a = c.comparable(a)
+			if a = c.comparable(a); slices.Contains([]string{"<", "<=", ">", ">="}, operator) {
+				a = mapped(a, c.sortable)
+			}
 			return c.sql(booleanType, "($1 "+operator+" $2)", a...)
 		})
 	}
-	connect := func(operator string) form {
-		return built("conditions BOOLEAN...", "BOOLEAN", func(c *call, a []Value) Value {
-			return c.sql(booleanType, "($1)", joined(a, operator))
-		})
+	connect := func(operator string, decisive bool) form {
+		return built("conditions BOOLEAN...", "BOOLEAN", func(c *call, a []Value) Value { return c.connect(operator, decisive, a) })
 	}
 	return []function{
 		define("=", "Equal; also `==`.", compare("=")),
@@ -68,10 +69,24 @@ func comparisonOperators() []function {
 				a = c.comparable(a)
 				return c.sql(booleanType, "($1 IN ($2))", a[0], joined(a[1:], ", "))
 			})),
-		define("and", "`a AND b`.", connect(" AND ")),
-		define("or", "`a OR b`.", connect(" OR ")),
+		define("and", "`a AND b`.", connect(" AND ", false)),
+		define("or", "`a OR b`.", connect(" OR ", true)),
 		define("not", "`NOT a`; also `!a`.", spelled("a BOOLEAN", "BOOLEAN", "(NOT $a)")),
 	}
+}
+
+// connect joins conditions. As in Spark, one that can fail is skipped once those
+// before it have decided. DuckDB does that by itself only when it filters rows.
+func (c *call) connect(operator string, decisive bool, conditions []Value) Value {
+	var before []Value
+	for _, next := range conditions {
+		if len(before) > 0 && !c.Filtering && strings.Contains(next.SQL, "error(") {
+			sofar := c.sql(booleanType, "($1)", joined(before, operator))
+			before, next = nil, c.sql(booleanType, "($1"+operator+"CASE WHEN $1 IS DISTINCT FROM $3 THEN $2 END)", sofar, next, Bool(decisive))
+		}
+		before = append(before, next)
+	}
+	return c.sql(booleanType, "($1)", joined(before, operator))
 }
 
 func (c *call) comparable(values []Value) []Value {

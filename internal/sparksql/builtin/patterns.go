@@ -23,9 +23,11 @@ func patternFunctions() []function {
 		return built("text STRING, pattern STRING"+signature, returns.String(), func(c *call, a []Value) Value {
 			pattern, groups := c.regularExpression(a[1])
 			if len(a) > 2 {
-				a[2] = integer(c.count(a[2], "group, which the pattern must have,", 0, groups))
+				a[2] = integer(c.count(a[2], "group (0 is the whole match)", 0, groups))
 			}
-			a[1] = pattern
+			if a[1] = pattern; returns.Kind == schema.Boolean || len(a) > 2 && a[2].Name != "0" {
+				a[1] = beforeLastLineEnd(pattern)
+			}
 			return c.sql(returns, template, a...)
 		})
 	}
@@ -51,7 +53,7 @@ func patternFunctions() []function {
 
 // javaClasses gives RE2's spelling, inside brackets, of Java's character classes.
 var javaClasses = map[string]string{
-	`\s`: `\s\x0B`, `\h`: `\t\p{Zs}`, `\v`: `\n-\r\x{85}\x{2028}\x{2029}`,
+	`\s`: `\x0B\s`, `\h`: `\t\p{Zs}`, `\v`: `\n-\r\x{85}\x{2028}\x{2029}`,
 	`\p{Alpha}`: `[:alpha:]`, `\p{Digit}`: `[:digit:]`, `\p{Alnum}`: `[:alnum:]`, `\p{Upper}`: `[:upper:]`, `\p{Lower}`: `[:lower:]`,
 	`\p{Punct}`: `[:punct:]`, `\p{Space}`: `[:space:]`, `\p{Blank}`: `[:blank:]`, `\p{Cntrl}`: `[:cntrl:]`, `\p{Print}`: `[:print:]`,
 	`\p{Graph}`: `[:graph:]`, `\p{XDigit}`: `[:xdigit:]`, `\p{ASCII}`: `[:ascii:]`,
@@ -97,6 +99,17 @@ func (c *call) regularExpression(v Value) (pattern Value, groups int) {
 			c.name, java, failure.Code, failure.Expr), 0
 	}
 	return Text(out.String()), min(parsed.MaxCap(), 9)
+}
+
+var endsWithAnchor = regexp.MustCompile(`(^|[^\\])(\\\\)*\$$`)
+
+// beforeLastLineEnd lets a final $ match before a last line end, as Java's does.
+// That lengthens the whole match, so it serves only where the whole is not used.
+func beforeLastLineEnd(pattern Value) Value {
+	if text, _ := pattern.Literal(); endsWithAnchor.MatchString(text) && !strings.Contains(text, `\Q`) {
+		return Text(strings.TrimSuffix(text, "$") + `\r?\n?$`)
+	}
+	return pattern
 }
 
 var javaReplacementToken = regexp.MustCompile(`(?s)\\.|\$.?`)

@@ -91,6 +91,13 @@ func stringFunctions() []function {
 			spelled("text STRING, upper STRING = 'X', lower STRING = 'x', digit STRING = 'n', other STRING = NULL", "STRING",
 				`array_to_string(list_transform(regexp_extract_all($text, '(?s).'), lambda #c: coalesce(CASE WHEN regexp_matches(#c, '\p{Lu}') THEN $upper `+
 					`WHEN regexp_matches(#c, '\p{Ll}') THEN $lower WHEN regexp_matches(#c, '\p{Nd}') THEN $digit ELSE $other END, #c)), '')`)),
+		define("soundex", "The Soundex code; text that does not start with a letter stays as it is.", spelled("text STRING", "STRING",
+			`CASE WHEN NOT regexp_matches($text, '^[A-Za-z]') THEN $text ELSE invoke(lambda #codes: rpad(upper(left($text, 1)) || array_to_string(list_filter(#codes, `+
+				`lambda #c, #i: #i > 1 AND #c <> '0' AND #c <> list_extract(#codes, #i - 1)), ''), 4, '0'), string_split(translate(regexp_replace(upper(left($text, 1) || `+
+				`regexp_replace(substring($text, 2), '(?i)[hw]', '', 'g')), '[^A-Z]', 'A', 'g'), 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', '01230120022455012623010202'), '')) END`)),
+		define("luhn_check", "Whether the text is digits that pass the Luhn check.", spelled("text STRING", "BOOLEAN",
+			`CASE WHEN NOT regexp_full_match($text, '\d+') THEN false ELSE list_sum(list_transform(string_split(reverse($text), ''), `+
+				`lambda #d, #i: CAST(CASE WHEN #i % 2 = 0 THEN translate(#d, '123456789', '246813579') ELSE #d END AS INTEGER))) % 10 = 0 END`)),
 		define("uuid", "A random UUID.", spelled("", "STRING", "CAST(uuid() AS VARCHAR)")),
 	}
 }

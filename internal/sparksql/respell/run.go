@@ -101,7 +101,7 @@ func (r *respeller) run(stop ...string) {
 func (r *respeller) follower(c *chain) (ended bool) {
 	next := r.Peek()
 	switch {
-	case isName(next) && !r.At("ASC", "DESC", "FROM") && (len(r.Rest()) == 1 || r.after(1).StartWith(",", ")", "FROM")):
+	case isName(next) && !r.At("ASC", "DESC") && r.after(1).StartWith(",", "FROM"): // even a keyword
 		r.alias()
 		return true
 	case r.postfix():
