@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"syscall"
 
+	"github.com/gofrs/flock"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 )
@@ -45,6 +46,15 @@ func StartTemporal(ctx context.Context, config TemporalConfig) (*Temporal, error
 	program, err := TemporalCLI(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if !config.InMemory {
+		// Stacks that start together take turns at the usual ports, or one would take
+		// the other's server for its own. The program is the one file that they share.
+		turn := flock.New(program, flock.SetFlag(os.O_RDONLY))
+		if _, err := turn.TryLockContext(ctx, pollInterval); err != nil {
+			return nil, fmt.Errorf("start Temporal: %w", err)
+		}
+		defer turn.Close()
 	}
 	server, err := retryTakenPort(func() (*Temporal, error) { return startTemporal(ctx, program, config) })
 	if err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -65,7 +66,7 @@ func hostStack(ctx context.Context, mode localstack.Mode, eager bool, ready func
 	defer s.stop()
 	serving, err := s.start(eager)
 	if err != nil {
-		return err
+		return cmp.Or(context.Cause(s.running), err)
 	}
 	defer serving() // first, so that no request starts anything more
 	if err := host.Announce(s.state); err != nil {
