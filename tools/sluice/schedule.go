@@ -56,7 +56,7 @@ func listSchedulesCommand() *cobra.Command {
 func printTimetables(timetables []dispatch.Timetable) {
 	var rows [][]string
 	for _, t := range timetables {
-		next := "only while `sluice dev` or `sluice serve` runs"
+		next := "none until `sluice dev` or `sluice serve` starts"
 		if zone, err := time.LoadLocation(t.Timezone); t.Paused {
 			next = "paused"
 		} else if err == nil && !t.Next.IsZero() {

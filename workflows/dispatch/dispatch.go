@@ -146,15 +146,17 @@ func (d *Dispatcher) describe(ctx context.Context, pipeline store.Pipeline, run 
 	}
 	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
 	defer cancel()
-	described, err := temporal.DescribeWorkflowExecution(ctx, run.WorkflowID, execution(run))
-	if err != nil && !isNotFound(err) {
+	described, err := temporal.DescribeWorkflow(ctx, run.WorkflowID, execution(run))
+	if isNotFound(err) {
+		return enums.WORKFLOW_EXECUTION_STATUS_UNSPECIFIED, nil, nil
+	} else if err != nil {
 		return 0, nil, fmt.Errorf("ask Temporal about workflow %s: %w", run.WorkflowID, err)
 	}
-	info := described.GetWorkflowExecutionInfo()
-	if kind, _ := workflowFor(pipeline, run.Continuous); info.GetType().GetName() != kind { // gone, or its id was used again
+	info := described.RawResponse.GetWorkflowExecutionInfo()
+	if kind, _ := workflowFor(pipeline, run.Continuous); info.GetType().GetName() != kind { // its id was used again
 		return enums.WORKFLOW_EXECUTION_STATUS_UNSPECIFIED, nil, nil
 	}
-	return info.GetStatus(), described.GetPendingActivities(), nil
+	return info.GetStatus(), described.RawResponse.GetPendingActivities(), nil
 }
 
 // execution is the run id to address: for a stream, whichever is the latest.
