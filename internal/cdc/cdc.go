@@ -72,7 +72,19 @@ func (s Spec) Signature() string {
 	} else if s.replays() {
 		kind = "SCD 1 ignoring NULL updates"
 	}
-	return kind + " with keys " + strings.ToLower(strings.Join(s.Keys.Names(), ", ")) + " and sequence " + s.SequenceType.String()
+	return kind + " with keys " + strings.ToLower(strings.Join(s.Keys.Names(), ", ")) + " and sequence " + order(s.SequenceType)
+}
+
+// order names a sequence's type so that a widening, which keeps the order, keeps the name.
+func order(t schema.Type) string {
+	switch t.Kind {
+	case schema.Byte, schema.Short, schema.Integer, schema.Long, schema.Float, schema.Double, schema.Decimal:
+		return "NUMBER"
+	case schema.Struct:
+		return "STRUCT<" + t.Fields.Join(func(c schema.Column) string { return c.Name + ": " + order(c.Type) }) + ">"
+	default:
+		return t.String()
+	}
 }
 
 // Unusable is a condition for source rows that cannot be placed: they have no

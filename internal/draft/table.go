@@ -15,6 +15,7 @@ import (
 type pending struct {
 	store.Table
 	operation string
+	widened   bool
 	removeAll bool
 	removed   []string
 	added     []store.File
@@ -44,14 +45,19 @@ func (t *Table) Hidden(ctx context.Context, role string) (*Table, error) {
 // NextVersion is the version that this step's changes will have.
 func (t *Table) NextVersion() int64 { return t.committed.Version + 1 }
 
-// Extend adds those of the columns that the table lacks. Old rows read NULL.
+// Extend adds the columns and struct fields that the table lacks, which old rows
+// read as NULL, and widens the types that are too narrow. It rewrites no file.
 func (t *Table) Extend(columns schema.Columns) error {
 	extended, err := t.Columns.Extended(columns)
-	if err == nil && !slices.EqualFunc(extended, t.Columns, sameColumn) {
-		t.Columns = extended
+	if err != nil {
+		return err
+	}
+	widened := !t.Columns.Equal(extended[:len(t.Columns)])
+	if widened || !slices.EqualFunc(extended, t.Columns, sameColumn) {
+		t.Columns, t.widened = extended, t.widened || widened
 		t.touch(store.AppendOperation)
 	}
-	return err
+	return nil
 }
 
 // Append adds a query's rows, matching its columns to the table's by name.

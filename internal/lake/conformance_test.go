@@ -116,3 +116,16 @@ func TestConformance_DeltaSkippingLosesNoRow(t *testing.T) {
 	table, _, _ := f.judged(judge.DeltaRequest{CheckSkipping: true})
 	equal(t, "files", table.Files, 6)
 }
+
+func TestConformance_DeltaReadsAWidenedTable(t *testing.T) {
+	f := newFixture(t, t.TempDir(), narrowColumns)
+	f.widen()
+	table, types, rows := f.judged(judge.DeltaRequest{CheckSkipping: true})
+	equal(t, "types", types, "n:long f:double de:decimal(38,18) s:struct<a:long,b:struct<c:string>> l:array<struct<a:double,b:integer>> m:map<long,double>")
+	const old = ",2.0,9007199254740993.000000000000000000,{a: 3, b: NULL},[{a: 4.0, b: NULL}],{5: 6.0}"
+	const wide = " 5000000000,0.5,0.250000000000000000,{a: 6000000000, b: {c: x}},[{a: 0.5, b: 1}],{7000000000: 0.5}"
+	equal(t, "rows", rows, "1"+old+" 2"+old+" 3"+old+wide+wide)
+
+	_, types, _ = f.judged(judge.DeltaRequest{Version: new(table.Version - 1)})
+	equal(t, "the types before", types, "n:integer f:integer de:long s:struct<a:integer> l:array<struct<a:integer>> m:map<integer,integer>")
+}

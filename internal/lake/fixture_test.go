@@ -109,6 +109,7 @@ func (f *fixture) commit(table store.Table, change store.TableChange) store.Tabl
 	table.Version = change.Before.Version + 1
 	table.AppendOnly = table.AppendOnly && change.Operation == store.AppendOperation
 	change.After = table
+	change.Widened = !change.RemoveAll && !change.Before.Columns.Equal(table.Columns[:len(change.Before.Columns)])
 	f.check(f.store.Commit(f.t.Context(), f.lease, store.Commit{Deployment: 1, Tables: []store.TableChange{change}}))
 	return table
 }

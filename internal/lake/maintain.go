@@ -112,18 +112,15 @@ func (l *Lake) compactFiles(ctx context.Context, db duck.Session, table store.Ta
 	if err != nil {
 		return err
 	}
-	publication := store.Publication{Log: state.Log, Merges: []store.Merge{merge}, Added: []store.LiveFile{merge.Output}}
-	for _, input := range merge.Inputs {
-		publication.Removed = append(publication.Removed, input.Path)
-	}
-	return l.commitToLog(ctx, db, state, publication, compactionOperation)
+	return l.commitToLog(ctx, db, state, "OPTIMIZE", store.Publication{Log: state.Log}, []store.Merge{merge})
 }
 
 // pickCompaction returns the oldest stretch of neighbours that is worth merging,
 // or nil. It takes only warehouse files that are published, or only others.
 func pickCompaction(table store.Table, files []store.LiveFile, published bool) []store.LiveFile {
 	for _, run := range runs(files, func(a, b store.LiveFile) bool { return mergeable(table, a, b) }) {
-		if run[0].IsInline || run[0].Published != published {
+		// The log must not get a file of wider types before it has announced them.
+		if run[0].IsInline || run[0].Published != published || published && run[0].Narrow {
 			continue
 		}
 		for ; len(run) >= leastInputs; run = run[1:] {

@@ -38,13 +38,16 @@ func (l *Lake) publish(ctx context.Context, db duck.Session, datasetID int64) er
 	if err != nil || !behind(state) {
 		return err
 	}
-	var files []store.LiveFile
+	var files, narrow []store.LiveFile
 	var publication store.Publication
 	err = l.store.Snapshot(ctx, func(q store.Queries) (err error) {
 		if state, err = q.Publishable(ctx, datasetID); err != nil {
 			return err
 		}
 		if files, err = q.UnpublishedFiles(ctx, state.ID); err != nil {
+			return err
+		}
+		if narrow, err = q.NarrowFiles(ctx, state.ID); err != nil {
 			return err
 		}
 		publication.Removed, err = q.OutdatedPaths(ctx, datasetID)
@@ -59,9 +62,14 @@ func (l *Lake) publish(ctx context.Context, db duck.Session, datasetID int64) er
 	if publication.Merges, publication.Added, err = l.flush(ctx, db, state.Table, files); err != nil {
 		return err
 	}
+	// At our protocol, every file must have the very types of the schema.
+	widened, _, err := l.flush(ctx, db, state.Table, narrow)
+	if err != nil {
+		return err
+	}
 	publication.Log = state.Log
 	publication.Log.TableID, publication.Log.Version, publication.Log.Metadata = state.ID, state.Version, metadata(state)
-	return l.commitToLog(ctx, db, state, publication, "WRITE")
+	return l.commitToLog(ctx, db, state, "WRITE", publication, widened)
 }
 
 func metadata(state store.Publishable) []byte {
@@ -75,12 +83,17 @@ func behind(state store.Publishable) bool {
 		(log.TableID != state.ID || log.Version != state.Version || !bytes.Equal(log.Metadata, metadata(state)))
 }
 
-// compactionOperation is the one operation that changes no data.
-const compactionOperation = "OPTIMIZE"
-
-// commitToLog numbers and spells a publication, freezes it and writes it.
-func (l *Lake) commitToLog(ctx context.Context, db duck.Session, state store.Publishable, p store.Publication, operation string) error {
-	now, dataChange := time.Now().UnixMilli(), operation != compactionOperation
+// commitToLog numbers and spells a publication, freezes it and writes it. Rewrites
+// are merges of published files, which change no data.
+func (l *Lake) commitToLog(ctx context.Context, db duck.Session, state store.Publishable, operation string, p store.Publication, rewrites []store.Merge) error {
+	changedRemoved, changedAdded := len(p.Removed), len(p.Added)
+	for _, merge := range rewrites {
+		p.Merges, p.Added = append(p.Merges, merge), append(p.Added, merge.Output)
+		for _, input := range merge.Inputs {
+			p.Removed = append(p.Removed, input.Path)
+		}
+	}
+	now := time.Now().UnixMilli()
 	actions := []deltalog.Action{{CommitInfo: &deltalog.CommitInfo{Timestamp: now, Operation: operation, EngineInfo: "Sluice", Version: p.Log.Version}}}
 	if p.Log.Number++; p.Log.Number == 0 {
 		actions = append(actions, deltalog.Protocol())
@@ -88,12 +101,12 @@ func (l *Lake) commitToLog(ctx context.Context, db duck.Session, state store.Pub
 	if !bytes.Equal(p.Log.Metadata, state.Log.Metadata) {
 		actions = append(actions, deltalog.Action{MetaData: p.Log.Metadata})
 	}
-	for _, removed := range p.Removed {
-		actions = append(actions, deltalog.Action{Remove: &deltalog.Remove{Path: path.Base(removed), DeletionTimestamp: now, DataChange: dataChange}})
+	for i, removed := range p.Removed {
+		actions = append(actions, deltalog.Action{Remove: &deltalog.Remove{Path: path.Base(removed), DeletionTimestamp: now, DataChange: i < changedRemoved}})
 	}
-	for _, file := range p.Added {
+	for i, file := range p.Added {
 		actions = append(actions, deltalog.Action{Add: &deltalog.Add{
-			Path: path.Base(file.Path), Size: file.Bytes, ModificationTime: file.AddedAt.UnixMilli(), DataChange: dataChange, Stats: file.Stats,
+			Path: path.Base(file.Path), Size: file.Bytes, ModificationTime: file.AddedAt.UnixMilli(), DataChange: i < changedAdded, Stats: file.Stats,
 		}})
 	}
 	p.Log.Frozen = deltalog.Encode(actions)

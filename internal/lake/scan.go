@@ -45,8 +45,8 @@ type Scan struct {
 }
 
 // Scan returns a query for the files' rows, in order. Columns are the table's,
-// or its first few; those past a file's Width are NULL. To leave others out,
-// select from the result.
+// or its first few; those past a file's Width are NULL, and narrower ones are cast.
+// To leave others out, select from the result.
 func (l *Lake) Scan(ctx context.Context, columns schema.Columns, files []store.File, options ScanOptions) (Scan, error) {
 	var chosen []store.File
 	var indexes []string
@@ -195,6 +195,9 @@ func projection(columns schema.Columns, width int) string {
 		value := "c" + strconv.Itoa(i)
 		if i >= width {
 			value = "NULL::" + column.Type.DuckDB()
+		} else if column.Type.Contains(schema.Struct) {
+			// This keeps filters out of the reader, which fails on a field that an older file lacks.
+			value = "CASE WHEN " + value + " IS NOT NULL THEN " + value + " END"
 		}
 		selected[i] = value + " AS " + column.Quoted()
 	}

@@ -1,7 +1,10 @@
 package schema
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"sluice/internal/fault"
 )
@@ -67,21 +70,58 @@ func (t Type) FitsIn(wider Type) bool {
 	}
 }
 
-// Extended returns a table's columns with the new ones among incoming at the end.
+// widened returns a stored type that holds, exactly, the values of t and of other.
+// A struct keeps its fields in their order, and gains others at the end.
+func (t Type) widened(other Type) (Type, bool) {
+	switch {
+	case other.FitsIn(t):
+		return t, true
+	case t.Kind != other.Kind || t.Kind == Decimal:
+		return other.Stored(), t.FitsIn(other)
+	case t.Kind == Struct:
+		related := slices.ContainsFunc(other.Fields, func(f Column) bool { return t.Fields.Index(f.Name) >= 0 })
+		fields, err := t.Fields.Extended(other.Fields)
+		return StructOf(fields...), related && err == nil
+	}
+	element, ok := t.Element.widened(*other.Element)
+	if t.Kind == Array {
+		return ArrayOf(element), ok
+	}
+	key, keyOK := t.Key.widened(*other.Key)
+	return MapOf(key, element), ok && keyOK
+}
+
+// Extended returns a table's columns so that they hold the incoming ones too: new
+// ones at the end, and others widened where that changes no stored value.
 func (cs Columns) Extended(incoming Columns) (Columns, error) {
 	extended := slices.Clone(cs)
 	for _, column := range incoming {
 		i := extended.Index(column.Name)
-		switch {
-		case i < 0:
+		if i < 0 {
 			column.Type = column.Type.Stored()
 			extended = append(extended, column)
-		case !column.Type.FitsIn(extended[i].Type):
-			return nil, fault.Userf("column %s is %s in the table but %s in the query: cast it, or rebuild the table with --full-refresh",
-				column.Name, extended[i].Type, column.Type)
-		case column.Comment != "":
-			extended[i].Comment = column.Comment
+			continue
 		}
+		widened, ok := extended[i].Type.widened(column.Type)
+		if !ok {
+			return nil, fault.As(fault.User, &MisfitError{column.Name, extended[i].Type, column.Type})
+		}
+		extended[i].Type, extended[i].Comment = widened, cmp.Or(column.Comment, extended[i].Comment)
 	}
 	return extended, nil
+}
+
+// MisfitError says that no type holds both a table's column and a query's.
+type MisfitError struct {
+	Column       string
+	Table, Query Type
+}
+
+// Reason is the error without its advice.
+func (e *MisfitError) Reason() string {
+	return fmt.Sprintf("column %s is %s in the table but %s in the query", strings.TrimPrefix(e.Column, InternalPrefix), e.Table, e.Query)
+}
+
+func (e *MisfitError) Error() string {
+	return e.Reason() + ": cast it, or rebuild the table with --full-refresh"
 }

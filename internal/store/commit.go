@@ -40,6 +40,8 @@ type Commit struct {
 type TableChange struct {
 	Before, After Table
 	Operation     string
+	// Widened says that a column's type has grown while its rows stay.
+	Widened bool
 	// RemoveAll removes every live file; Removed only those with these paths.
 	RemoveAll bool
 	Removed   []string
@@ -111,6 +113,10 @@ func (c TableChange) queue(batch *pgx.Batch) {
 		WHERE id = $1 AND version = $2 AND discarded_at IS NULL`,
 		t.ID, c.Before.Version, t.Version, newColumns, t.Rows, t.AppendOnly, t.Loaded, t.Partial).Exec(affects(1))
 
+	if c.Widened {
+		batch.Queue(`UPDATE tables SET widenings = widenings || version WHERE id = $1`, t.ID)
+	}
+
 	const remove = `UPDATE files SET removed_version = $2, removed_at = now() WHERE table_id = $1 AND removed_at IS NULL`
 	if c.RemoveAll {
 		batch.Queue(remove, t.ID, t.Version)
@@ -119,9 +125,9 @@ func (c TableChange) queue(batch *pgx.Batch) {
 	}
 	for _, file := range c.Added {
 		batch.Queue(`
-			INSERT INTO files (table_id, path, inline, row_count, byte_count, width, stats, first_version, last_version)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8)`,
-			t.ID, file.Path, file.Inline, file.Rows, file.Bytes, file.Width, file.Stats, t.Version)
+			INSERT INTO files (table_id, path, inline, row_count, byte_count, width, stats, first_version, last_version, typed_at)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8, $9)`,
+			t.ID, file.Path, file.Inline, file.Rows, file.Bytes, file.Width, file.Stats, t.Version, c.Before.Version)
 	}
 	if t.Version != c.Before.Version && t.ParentID == 0 {
 		batch.Queue(`INSERT INTO table_versions (table_id, version, operation, row_count, columns) VALUES ($1, $2, $3, $4, $5)`,

@@ -19,17 +19,28 @@ type LiveFile struct {
 	AddedAt time.Time
 	// Bulk is the decoded size of its wide rows, or -1 until that is measured.
 	Bulk int64
+	// Era counts the times that the table's types had widened when its rows came.
+	Era int64
+	// Narrow means that it may have been written under narrower types than the table's.
+	Narrow bool
 }
 
 const selectLiveFiles = `
 	SELECT path, NULL::bytea, row_count, byte_count, width, stats, first_version, last_version,
-		id, inline IS NOT NULL, published, added_at, bulk
-	FROM files WHERE table_id = $1 AND removed_at IS NULL `
+		id, inline IS NOT NULL, published, added_at, bulk,
+		(SELECT count(*) FROM unnest(widenings) w WHERE w <= first_version), typed_at < ANY(widenings)
+	FROM files, (SELECT widenings FROM tables WHERE id = $1) t WHERE table_id = $1 AND removed_at IS NULL `
 
 // UnpublishedFiles lists, oldest first, a table's live files that no Delta log
 // names. They all come after those that one does.
 func (q Queries) UnpublishedFiles(ctx context.Context, tableID int64) ([]LiveFile, error) {
 	return all[LiveFile](ctx, q, selectLiveFiles+`AND NOT published ORDER BY first_version, id`, tableID)
+}
+
+// NarrowFiles lists, oldest first, a table's published files that are Narrow.
+func (q Queries) NarrowFiles(ctx context.Context, tableID int64) ([]LiveFile, error) {
+	return all[LiveFile](ctx, q, selectLiveFiles+`AND widenings <> '{}' AND published AND typed_at < ANY(widenings)
+		ORDER BY first_version, id`, tableID)
 }
 
 // NewestFiles lists, oldest first, up to limit of a table's last live files.
@@ -81,6 +92,8 @@ func (q Queries) Census(ctx context.Context, datasetID int64) ([]FileCensus, err
 type Merge struct {
 	Inputs []LiveFile
 	Output LiveFile
+	// TypedAt is a version of the table whose types the output has.
+	TypedAt int64
 }
 
 // MergeFiles applies merges of files that no Delta log names, or returns
@@ -121,8 +134,8 @@ func (m Merge) queue(batch *pgx.Batch, tableID int64) {
 		pathsOf(m.Inputs), first.Published, first.IsInline).Exec(affects(len(m.Inputs)))
 	// If the inputs are gone, their id is taken. The check above reports that.
 	batch.Queue(`
-		INSERT INTO files (id, table_id, path, row_count, byte_count, width, stats, first_version, last_version, added_at, bulk)
-		OVERRIDING SYSTEM VALUE VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING`,
+		INSERT INTO files (id, table_id, path, row_count, byte_count, width, stats, first_version, last_version, added_at, bulk, typed_at)
+		OVERRIDING SYSTEM VALUE VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT DO NOTHING`,
 		first.Place, tableID, out.Path, out.Rows, out.Bytes, out.Width, out.Stats,
-		out.FirstVersion, out.LastVersion, out.AddedAt, out.Bulk).Exec(affects(1))
+		out.FirstVersion, out.LastVersion, out.AddedAt, out.Bulk, m.TypedAt).Exec(affects(1))
 }

@@ -23,7 +23,7 @@ type Table struct {
 	// Location is the table's folder below the warehouse. All generations of a
 	// dataset share one.
 	Location string
-	// Columns only ever grow at the end, unless a commit replaces every file.
+	// Columns only ever widen, or grow at the end, unless a commit replaces every file.
 	// Internal columns are among them. There are none before the first commit.
 	Columns schema.Columns
 	// Version counts changes to the rows or columns; merging files is neither.
