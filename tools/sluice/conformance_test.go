@@ -28,10 +28,13 @@ func TestConformanceDeltaRSReadsEveryTableOfTheDemo(t *testing.T) {
 	s.ok("demo", "--once")
 	s.ok("demo", "--once") // so that some tables have several versions
 	var tables []string
-	for _, pipeline := range []string{"goodcabs", "customers_ingest", "customers_silver", "finguard", "weather"} {
+	for pipeline, catalog := range map[string]string{
+		"goodcabs": "transportation", "weather": "weather",
+		"finguard": "finguard", "customers_ingest": "finguard", "customers_silver": "finguard",
+	} {
 		for _, flow := range s.latest(pipeline).Flows {
 			if flow.TableRows != nil {
-				tables = append(tables, flow.Target)
+				tables = append(tables, catalog+"."+flow.Target)
 			}
 		}
 	}
