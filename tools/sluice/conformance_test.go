@@ -16,10 +16,10 @@ import (
 // deltaTypes gives, for each type in the examples, its name in Delta and the SQL
 // that spells a value as the judge does.
 var deltaTypes = map[string][2]string{
-	"VARCHAR": {"string", "%s"}, "INTEGER": {"integer", "%s"}, "BIGINT": {"long", "%s"}, "DOUBLE": {"double", "%s"},
+	"STRING": {"string", "%s"}, "INT": {"integer", "%s"}, "BIGINT": {"long", "%s"}, "DOUBLE": {"double", "%s"},
 	"BOOLEAN": {"boolean", "%s"}, "DATE": {"date", "%s"}, "DECIMAL(18,2)": {"decimal(18,2)", "%s"},
-	"BLOB":                     {"binary", "'0x' || lower(hex(%s))"},
-	"TIMESTAMP WITH TIME ZONE": {"timestamp", "replace(strftime(%s, '%%Y-%%m-%%d %%H:%%M:%%S.%%f'), '.000000', '')"},
+	"BINARY":    {"binary", "'0x' || lower(hex(%s))"},
+	"TIMESTAMP": {"timestamp", "replace(strftime(%s, '%%Y-%%m-%%d %%H:%%M:%%S.%%f'), '.000000', '')"},
 }
 
 func TestConformanceDeltaRSReadsEveryTableOfTheDemo(t *testing.T) {
