@@ -20,6 +20,7 @@ var ErrTimeout = fault.As(fault.User, errors.New("the query was stopped at its t
 type execution struct {
 	lease *lease
 	plan  *guard.Plan
+	zone  string
 	stop  context.CancelFunc
 }
 
@@ -30,7 +31,7 @@ type rewrite func(context.Context, guard.Parser, *sqltree.Node) error
 func (s *Service) start(ctx context.Context, session Session, sql string, bind rewrite) (*execution, error) {
 	limit := s.config.Limits.Timeout
 	ctx, stop := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w of %s", ErrTimeout, limit))
-	e := &execution{stop: stop}
+	e := &execution{zone: session.TimeZone, stop: stop}
 	var err error
 	if e.lease, err = s.pool.acquire(ctx, session.Principal.ID); err == nil {
 		err = s.plan(ctx, e, session, sql, bind)
@@ -69,7 +70,7 @@ func (s *Service) plan(ctx context.Context, e *execution, session Session, sql s
 }
 
 func (e *execution) submit(op operation) (reply, error) {
-	return e.lease.ask(request{Operation: op, SQL: e.plan.SQL, Views: e.plan.Views, Hides: e.plan.Hides})
+	return e.lease.ask(request{Operation: op, SQL: e.plan.SQL, Views: e.plan.Views, Hides: e.plan.Hides, TimeZone: e.zone})
 }
 
 func (e *execution) run() (*Result, error) {

@@ -26,10 +26,10 @@ var (
 	}
 )
 
-// lex finds the tokens of a text, only so as to split statements and to read
+// Lex finds the tokens of a text, only so as to split statements and to read
 // those that are not queries. No check rests on it. A token's Line and Column
 // are the offsets of its first byte and of the byte after it.
-func lex(text string) sqltoken.Tokens {
+func Lex(text string) sqltoken.Tokens {
 	var tokens sqltoken.Tokens
 	for offset := 0; offset < len(text); {
 		rest := text[offset:]
@@ -107,7 +107,7 @@ func splitTokens(tokens sqltoken.Tokens) []sqltoken.Tokens {
 // Split returns the statements of a text, for a door that takes several at once.
 func Split(text string) []string {
 	var statements []string
-	for _, tokens := range splitTokens(lex(text)) {
+	for _, tokens := range splitTokens(Lex(text)) {
 		statements = append(statements, source(text, tokens))
 	}
 	return statements

@@ -40,6 +40,7 @@ type request struct {
 	Tree      *sqltree.Node `json:",omitempty"`
 	Views     []guard.View  `json:",omitempty"`
 	Hides     bool
+	TimeZone  string
 }
 
 type reply struct {

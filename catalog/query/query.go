@@ -90,6 +90,8 @@ type Session struct {
 	Principal store.Principal
 	// Path has the default catalog and schema.
 	guard.Path
+	// TimeZone, such as Asia/Kolkata, is that of timestamps in the query and its result. "" is UTC.
+	TimeZone string
 	// System supplies a door's own relations, such as pg_catalog. See guard.Request.
 	System func(ctx context.Context, reader *access.Judge, name []string) (string, error)
 	// Rewrite adapts a query's tree to a door's dialect, before any check.

@@ -38,7 +38,7 @@ func parseStatement(text string, path guard.Path) (statement, error) {
 	if strings.ContainsRune(text, 0) || !utf8.ValidString(text) {
 		return statement{}, fault.Userf("the statement holds a NUL character or is not valid UTF-8")
 	}
-	statements := splitTokens(lex(text))
+	statements := splitTokens(Lex(text))
 	if len(statements) != 1 {
 		return statement{}, fault.Userf("expected one statement but found %d", len(statements))
 	}
