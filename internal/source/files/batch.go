@@ -44,7 +44,7 @@ func (b batch) Read(ctx context.Context) (*source.Slice, error) {
 	}
 	defer l.release()
 	shape, err := b.shape()
-	if i := slices.IndexFunc(l.files, func(f *stagedFile) bool { return len(f.rejects) > 0 }); err != nil && i >= 0 {
+	if i := slices.IndexFunc(l.files, (*stagedFile).hasRejects); err != nil && i >= 0 {
 		first := l.files[i].rejects[0]
 		err = source.Unseen(fmt.Sprintf("%v; in %s, %s", err, first.place(l.files[i]), first.reason))
 	}

@@ -3,14 +3,11 @@ package files
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	"sluice/internal/duck"
 	"sluice/internal/schema"
 	"sluice/internal/source/files/typing"
 )
@@ -50,62 +47,98 @@ func (l *load) convert(ctx context.Context) ([]int, error) {
 // rejectsMisfits is true if a value that does not fit takes its row with it.
 func (s settings) rejectsMisfits() bool { return s.rescued == "" || s.Values["mode"] != modePermissive }
 
-// conversion is a query in three layers, so that nothing is computed twice: the
-// text of each field, its value, and what did not fit.
+// conversion is a query in layers, so that nothing is computed twice: the text of
+// each field, its value, what the value lacks, and that as rescued data. DuckDB
+// sets aside a vector for every node of an expression, so the layers say as
+// little as they can for each column.
 func (l *load) conversion(s *scan) string {
 	bound, unknown := s.bind(l.fields)
 	texts, values, kept := []string{"*"}, []string{"*"}, []string{"file", "line"}
-	var failures, misfits, rescued []string
+	var parsed []int
+	var losses losses
 	for i, in := range bound {
 		if in == nil {
 			continue
 		}
 		f, text, value := l.fields[i], fmt.Sprintf("t%d", i), fmt.Sprintf("v%d", i)
 		kept = append(kept, value)
-		if in.typed != "" && typing.Holds(f.Type, in.seen) {
+		switch {
+		case in.typed != "" && typing.Holds(f.Type, in.seen):
 			values = append(values, "CAST("+in.typed+" AS "+f.Type.DuckDB()+") AS "+value)
-			continue
-		}
-		parser := l.parser
-		parser.Declared = l.isDeclared(f.Name)
-		texts = append(texts, l.standardText(f, in)+" AS "+text)
-		values = append(values, parser.Value(text, f.Type)+" AS "+value)
-		if f.Type.Kind != schema.String {
-			failed := parser.Misfit(text, value, f.Type)
-			failures = append(failures, when(failed, "true"))
-			misfits = append(misfits, when(failed, when("NOT "+typing.IsMissing(in.text), "'"+strconv.Itoa(i)+"'")))
-			rescued = append(rescued, when(failed, member(in)))
+		case f.Type.Kind == schema.String:
+			values = append(values, in.text+" AS "+value)
+		default:
+			texts, parsed = append(texts, l.standardText(s, f, in)+" AS "+text), append(parsed, i)
+			losses.add(in, i, l.parserOf(f).Misfit(text, value, f.Type))
 		}
 	}
 	if l.rescued != "" {
 		for _, in := range unknown {
-			failures = append(failures, when(in.text+" IS NOT NULL", "true"))
-			rescued = append(rescued, when(in.text+" IS NOT NULL", member(in)))
+			losses.add(in, noField, in.text+" IS NOT NULL")
 		}
 	}
-	if len(failures) > 0 {
-		anyFailed := "coalesce(" + strings.Join(failures, ", ") + ")"
-		kept = append(kept, when(anyFailed, joined(misfits))+" AS misfits", when(anyFailed, l.rescue(s, misfits, rescued))+" AS rescued")
+	from := layer(s.from, texts)
+	if len(parsed) <= maxSeparateParsers {
+		for _, i := range parsed {
+			values = append(values, fmt.Sprintf("%s AS v%d", l.parserOf(l.fields[i]).Value(fmt.Sprintf("t%d", i), l.fields[i].Type), i))
+		}
+	} else {
+		lists, items := l.parseInLists(parsed)
+		from, values = layer(from, append(lists, "*")), append(values, items...)
 	}
-	return fmt.Sprintf("SELECT %s FROM (SELECT %s FROM (SELECT %s FROM %s))",
-		strings.Join(kept, ", "), strings.Join(values, ", "), strings.Join(texts, ", "), s.from)
+	if from = layer(from, values); len(losses.columns) > 0 {
+		from = losses.summarize(from)
+		kept = append(kept, "misfits", l.rescuedOrRecord(s)+" AS rescued")
+	}
+	return "SELECT " + strings.Join(kept, ", ") + " FROM " + from
 }
 
-func (l *load) rescue(s *scan, misfits, rescued []string) string {
+func layer(from string, columns []string) string {
+	return "(SELECT " + strings.Join(columns, ", ") + " FROM " + from + ")"
+}
+
+func (l *load) parserOf(f field) typing.Parser {
+	parser := l.parser
+	parser.Declared = l.isDeclared(f.Name)
+	return parser
+}
+
+// maxSeparateParsers is how many columns may each have an expression of their own.
+const maxSeparateParsers = 64
+
+// parseInLists lets the fields of one type share an expression, which is slower
+// for each value but keeps a wide file's query small.
+func (l *load) parseInLists(parsed []int) (lists, items []string) {
+	parse := func(i int) string { return l.parserOf(l.fields[i]).Value("cell", l.fields[i].Type) }
+	for n, group := range groupBy(parsed, parse) {
+		texts := make([]string, len(group))
+		for place, i := range group {
+			texts[place] = fmt.Sprintf("t%d", i)
+			items = append(items, fmt.Sprintf("list%d[%d] AS v%d", n, place+1, i))
+		}
+		lists = append(lists, fmt.Sprintf("list_transform([%s], lambda cell: %s) AS list%d", strings.Join(texts, ", "), parse(group[0]), n))
+	}
+	return lists, items
+}
+
+func (l *load) rescuedOrRecord(s *scan) string {
 	if !l.rejectsMisfits() {
-		return joined(rescued)
+		return "rescued"
 	}
-	record := make([]string, len(s.inputs))
-	for i := range s.inputs {
-		record[i] = member(&s.inputs[i])
+	var names, values []string
+	for _, in := range s.inputs {
+		names, values = append(names, in.name), append(values, in.asJSON())
 	}
-	return "CASE WHEN " + joined(misfits) + " IS NULL THEN " + joined(rescued) + " ELSE " + joined(record) + " END"
+	return "CASE WHEN misfits IS NULL THEN rescued ELSE " + members(names, "["+strings.Join(values, ", ")+"]") + " END"
 }
 
 // standardText undoes the spelling that each file has for a field.
-func (l *load) standardText(f field, in *input) string {
+func (l *load) standardText(s *scan, f field, in *input) string {
 	if l.parser.Numbers != typing.Standard && typing.IsNumber(f.Type.Kind) && in.loose {
 		return l.parser.Numbers.Standardize(in.text)
+	}
+	if s.files[0].mayHoldLists(f.Spelling) && !l.isDeclared(f.Name) {
+		f.Spelling = typing.Standard // the comma was learned from files of another kind
 	}
 	usual := f.Spelling.Standardize(in.text)
 	if len(f.exceptions) == 0 {
@@ -120,17 +153,6 @@ func (l *load) standardText(f field, in *input) string {
 		text += " WHEN list_contains(" + constant(files[spelling], "INTEGER") + ", file) THEN " + spelling.Standardize(in.text)
 	}
 	return text + " ELSE " + usual + " END"
-}
-
-// member spells an input as part of a JSON object, or is NULL.
-func member(in *input) string {
-	key, _ := json.Marshal(in.name) // a string always marshals
-	return duck.String(string(key)+":") + " || CAST(" + in.asJSON() + " AS VARCHAR)"
-}
-
-// joined puts commas between the texts that are not NULL, and is NULL if all are.
-func joined(texts []string) string {
-	return "nullif(concat_ws(',', " + strings.Join(append([]string{"NULL"}, texts...), ", ") + "), '')"
 }
 
 func when(condition, value string) string {

@@ -70,22 +70,30 @@ func (l *load) evolve() error {
 			return err
 		}
 	}
-	if len(l.fields) > typing.MaxFields {
-		return fault.Userf("read %s: the files have more than %d columns, the limit; choose some with the option schema", l.Values["path"], typing.MaxFields)
-	}
 	if first && !slices.ContainsFunc(l.scans, l.showsColumns) {
 		l.fields = nil
 		return nil
 	}
+	return l.applyHints()
+}
+
+// applyHints also checks the size of the schema that results.
+func (l *load) applyHints() error {
 	for _, h := range l.hints {
 		if l.fields.index(h.path[0]) < 0 {
 			l.fields = append(l.fields, field{Column: schema.Column{Name: h.path[0], Type: schema.Of(schema.Void)}, fresh: true})
 		}
 	}
+	leaves := 0
 	for i, f := range l.fields {
 		if f.Type.Kind != "" || l.hints.fixes(f.Name) {
 			l.fields[i].Type = l.hints.apply(f.Column)
 		}
+		leaves += typing.Leaves(l.fields[i].Type)
+	}
+	if leaves > typing.MaxFields {
+		return fault.Userf("read %s: the columns and their nested fields number more than %d, the limit; "+
+			"choose some with the option schema, or make an object a MAP with schemaHints", origin(l.files), typing.MaxFields)
 	}
 	return nil
 }
@@ -110,7 +118,13 @@ func (l *load) rejectStranger(s *scan) bool {
 
 func (l *load) addColumns(s *scan, first bool) error {
 	_, unknown := s.bind(l.fields)
-	before := len(l.fields)
+	if l.format == formatJSON { // Spark lists keys by name, then partitions
+		keys := slices.IndexFunc(unknown, func(in *input) bool { return in.partition })
+		if keys < 0 {
+			keys = len(unknown)
+		}
+		slices.SortStableFunc(unknown[:keys], func(a, b *input) int { return strings.Compare(strings.ToLower(a.name), strings.ToLower(b.name)) })
+	}
 	for _, in := range unknown {
 		if in.name == "" || l.fields.index(in.name) >= 0 || strings.EqualFold(in.name, l.rescued) ||
 			strings.HasPrefix(strings.ToLower(in.name), schema.InternalPrefix) {
@@ -126,16 +140,6 @@ func (l *load) addColumns(s *scan, first bool) error {
 			l.warnOnce(fmt.Sprintf("the new column %s under %s is not read, since schemaEvolutionMode is none; set rescuedDataColumn to keep it",
 				in.name, l.Values["path"]))
 		}
-	}
-	if l.format == formatJSON { // Spark lists keys by name, then partitions
-		added := l.fields[before:]
-		keys := slices.IndexFunc(added, func(f field) bool {
-			return slices.ContainsFunc(unknown, func(in *input) bool { return in.partition && in.name == f.Name })
-		})
-		if keys >= 0 {
-			added = added[:keys]
-		}
-		slices.SortFunc(added, func(a, b field) int { return strings.Compare(a.Name, b.Name) })
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ const (
 )
 
 func check(options option.Checked, _ bool) error {
-	_, err := parseSettings(options.Values)
+	_, err := parseSettings(options.Values, "UTC")
 	return err
 }
 

@@ -69,7 +69,11 @@ func (l *load) findKeys(ctx context.Context, table string, s *scan) (broken bool
 				s.inputs = append(s.inputs, input{name: key, seen: schema.Of(schema.Void), exact: true, origin: l.files[file]})
 			}
 			in := &s.inputs[places[key]]
-			in.seen = typing.Merge(in.seen, typing.FromStructure(members[key]))
+			if seen, i := typing.FromStructure(members[key]), l.fields.index(key); i < 0 {
+				in.seen = typing.Merge(in.seen, seen)
+			} else { // one record with text for an object must not hide another's new field
+				in.seen = typing.Extend(typing.Extend(l.fields[i].Type, in.seen), seen)
+			}
 		}
 		if len(places) > typing.MaxFields {
 			return fault.Userf("read %s: its records bring the keys to more than %d, the limit on columns; read such files with format => 'text' and from_json",
@@ -169,6 +173,7 @@ func (f *stagedFile) eachDocumentRecord(emit func(line) error) error {
 		return err
 	}
 	defer handle.Close()
+	// This bounds memory. The decoder reads ahead, so a record just over the limit gets by.
 	bounded := &boundedReader{handle, maxRecordBytes, errors.New("a record is longer than the limit of 16 MiB")}
 	var consumed bytes.Buffer // what the decoder has read, from the end of the last record
 	decoder := json.NewDecoder(io.TeeReader(bounded, &consumed))
@@ -191,7 +196,7 @@ func (f *stagedFile) eachDocumentRecord(emit func(line) error) error {
 		number += int64(bytes.Count(consumed.Next(int(decoder.InputOffset()-offset)), []byte{'\n'}))
 		offset, bounded.left = decoder.InputOffset(), maxRecordBytes
 		if start := number - int64(bytes.Count(record, []byte{'\n'})); record != nil && start > f.oldLines {
-			if err := emit(line{number: start, text: record}); err != nil {
+			if err := emit(line{number: start, text: record, overlong: len(record) > maxRecordBytes}); err != nil {
 				return err
 			}
 		}

@@ -38,7 +38,11 @@ type reader struct {
 }
 
 func openReader(ctx context.Context, env source.Env, options option.Values, patient bool) (*reader, error) {
-	settings, err := parseSettings(options)
+	var zone string
+	if err := env.DB.QueryRowContext(ctx, "SELECT current_setting('TimeZone')").Scan(&zone); err != nil {
+		return nil, fmt.Errorf("read the time zone: %w", err)
+	}
+	settings, err := parseSettings(options, zone)
 	if err != nil {
 		return nil, err
 	}

@@ -25,12 +25,12 @@ func (l *load) finish(ctx context.Context) error {
 			return err
 		}
 	}
-	rejected := slices.ContainsFunc(l.files, func(f *stagedFile) bool { return len(f.rejects) > 0 })
-	inOrder := !slices.ContainsFunc(l.scans[min(1, len(l.scans)):], func(s *scan) bool {
-		previous := l.scans[slices.Index(l.scans, s)-1].files
-		return s.files[0].index < previous[len(previous)-1].index
-	})
-	if rejected {
+	var scanned []*stagedFile
+	for _, s := range l.scans {
+		scanned = append(scanned, s.files...)
+	}
+	inOrder := slices.IsSortedFunc(scanned, func(a, b *stagedFile) int { return cmp.Compare(a.index, b.index) })
+	if slices.ContainsFunc(l.files, (*stagedFile).hasRejects) {
 		moved, err := l.storeRejects(ctx)
 		if err != nil {
 			return err
@@ -38,7 +38,7 @@ func (l *load) finish(ctx context.Context) error {
 		inOrder = inOrder && !moved
 	}
 	if !inOrder {
-		if err := l.exec(ctx, "CREATE OR REPLACE TABLE "+rows+" AS FROM "+rows+" ORDER BY file, line, rowid"); err != nil {
+		if err := l.exec(ctx, "CREATE OR REPLACE TABLE "+rows+" AS FROM "+rows+" ORDER BY file, line NULLS FIRST, rowid"); err != nil {
 			return err
 		}
 	}
@@ -97,6 +97,8 @@ func (l *load) storeRejects(ctx context.Context) (moved bool, err error) {
 		"INSERT INTO %s (file, line, v%d) SELECT file, line, record FROM %s WHERE record <> ''; DELETE FROM %[3]s WHERE record <> ''",
 		l.table("rows"), i, table))
 }
+
+func (f *stagedFile) hasRejects() bool { return len(f.rejects) > 0 }
 
 func (r reject) place(file *stagedFile) string {
 	if r.line == 0 {

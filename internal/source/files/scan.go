@@ -43,7 +43,9 @@ type input struct {
 	origin *stagedFile
 }
 
-func (in input) asJSON() string { return cmp.Or(in.json, "to_json("+in.text+")") }
+func (in input) asJSON() string {
+	return "CAST(" + cmp.Or(in.json, "to_json("+in.text+")") + " AS VARCHAR)"
+}
 
 // bind returns each field's input, or nil, and the inputs that no field takes.
 func (s *scan) bind(fields []field) (bound []*input, unknown []*input) {
@@ -127,16 +129,16 @@ func (l *load) addPartitions(s *scan) {
 	}
 }
 
-// groupBy keeps the order of the files in each group, and of the groups' first files.
-func groupBy(files []*stagedFile, key func(*stagedFile) string) [][]*stagedFile {
-	var groups [][]*stagedFile
+// groupBy keeps the order of the items in each group, and of the groups' first items.
+func groupBy[T any](items []T, key func(T) string) [][]T {
+	var groups [][]T
 	places := map[string]int{}
-	for _, file := range files {
-		k := key(file)
+	for _, item := range items {
+		k := key(item)
 		if _, known := places[k]; !known {
 			places[k], groups = len(groups), append(groups, nil)
 		}
-		groups[places[k]] = append(groups[places[k]], file)
+		groups[places[k]] = append(groups[places[k]], item)
 	}
 	return groups
 }

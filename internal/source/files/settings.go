@@ -18,6 +18,7 @@ import (
 	"sluice/internal/option"
 	"sluice/internal/schema"
 	"sluice/internal/source/files/typing"
+	"sluice/internal/sparksql/builtin"
 )
 
 // settings are the options, with those that need it parsed.
@@ -34,7 +35,8 @@ type settings struct {
 	parser    typing.Parser
 }
 
-func parseSettings(values option.Values) (settings, error) {
+// parseSettings takes the zone of timestamps written without one.
+func parseSettings(values option.Values, zone string) (settings, error) {
 	s := settings{Values: values, separator: strings.ReplaceAll(values["sep"], `\t`, "\t")}
 	var findings []error
 	for name, parse := range map[string]func(string) error{
@@ -43,12 +45,18 @@ func parseSettings(values option.Values) (settings, error) {
 		"maxBytesPerTrigger": s.parseMaxBytes,
 		"skipRows":           s.parseSkipRows,
 		"encoding":           s.parseEncoding,
-		"dateFormat":         func(text string) (err error) { s.parser.DateFormats, err = strptimeFormats(text); return err },
-		"timestampFormat":    func(text string) (err error) { s.parser.TimestampFormats, err = strptimeFormats(text); return err },
-		"pathGlobFilter":     checkGlob,
-		"sep":                checkSeparator,
-		"quote":              checkCharacter,
-		"escape":             checkCharacter,
+		"dateFormat": func(text string) (err error) {
+			s.parser.DateFormat, err = javaFormat("try_to_date", text, zone)
+			return err
+		},
+		"timestampFormat": func(text string) (err error) {
+			s.parser.TimestampFormat, err = javaFormat("try_to_timestamp", text, zone)
+			return err
+		},
+		"pathGlobFilter": checkGlob,
+		"sep":            checkSeparator,
+		"quote":          checkCharacter,
+		"escape":         checkCharacter,
 	} {
 		if text := values[name]; text != "" {
 			if err := parse(text); err != nil {
@@ -141,6 +149,14 @@ func checkCharacter(text string) error {
 	return nil
 }
 
-func strptimeFormats(pattern string) ([]string, error) {
-	return nil, errors.New("not supported yet")
+// javaFormat reads text by a Java pattern, as one of Spark's functions does.
+func javaFormat(function, pattern, zone string) (typing.Format, error) {
+	env, err := builtin.NewEnv(zone, "")
+	if err != nil {
+		return nil, err
+	}
+	const placeholder = "\x00text"
+	text := builtin.Value{SQL: placeholder, Type: schema.Of(schema.String), Atom: true}
+	value, err := env.Call(function, []builtin.Value{text, builtin.Text(pattern)}, builtin.Modifiers{})
+	return func(text string) string { return strings.ReplaceAll(value.SQL, placeholder, text) }, err
 }

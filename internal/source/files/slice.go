@@ -54,7 +54,7 @@ func (l *load) slice(files []*stagedFile) *source.Slice {
 			return parts
 		}
 	}
-	if slices.ContainsFunc(files, func(f *stagedFile) bool { return len(f.rejects) > 0 }) {
+	if slices.ContainsFunc(files, (*stagedFile).hasRejects) {
 		slice.Rejected = "SELECT reason, origin, nullif(line, 0) AS line, nullif(record, '') AS record FROM " + l.table("rejects") + l.within(files)
 	}
 	return slice

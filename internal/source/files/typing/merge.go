@@ -8,8 +8,8 @@ import (
 	"sluice/internal/schema"
 )
 
-// MaxFields bounds the columns of a source, and the fields of one struct.
-const MaxFields = 2000
+// MaxFields bounds the columns of a source, counting nested fields.
+const MaxFields = 1000
 
 var stringType = schema.Of(schema.String)
 
@@ -57,12 +57,22 @@ func Merge(a, b schema.Type) schema.Type {
 	})
 }
 
+// Extend is Merge, except that what is nested in a stays so whatever b has there.
+func Extend(a, b schema.Type) schema.Type {
+	return combine(a, b, false, func(a, b schema.Type) schema.Type {
+		if isNested(a) {
+			return a
+		}
+		return Merge(a, b)
+	})
+}
+
 // Grow adds to an established type the struct fields that only seen has. If
 // widen is set, it also widens the leaves that can be.
 func Grow(established, seen schema.Type, widen bool) schema.Type {
 	return Finish(combine(established, seen, false, func(a, b schema.Type) schema.Type {
 		switch wider, ok := widerOf(a, b); {
-		case !ok || !widen:
+		case !ok || !widen || a.Kind == schema.Date: // the instant of a stored date would depend on a zone
 			return a
 		case !Holds(wider, a): // a double would round the longs that are already stored
 			return schema.DecimalOf(38, 18)
@@ -99,6 +109,18 @@ func combine(a, b schema.Type, sorted bool, leaf func(a, b schema.Type) schema.T
 		slices.SortStableFunc(fields, func(x, y schema.Column) int { return strings.Compare(x.Name, y.Name) })
 	}
 	return schema.StructOf(fields...)
+}
+
+// Leaves counts the values in a type that are not nested.
+func Leaves(t schema.Type) int {
+	if t.Element != nil {
+		return Leaves(*t.Element)
+	}
+	count := 0
+	for _, field := range t.Fields {
+		count += Leaves(field.Type)
+	}
+	return max(count, 1)
 }
 
 // Finish replaces the parts of a type that a table cannot store.

@@ -68,7 +68,7 @@ func (p Parser) misfit(text string, t schema.Type, depth int) string {
 		return "false"
 	}
 	if !isNested(t) {
-		return p.Misfit(text, p.scalar(text, t), t)
+		return when(p.scalar(text, t)+" IS NULL", "trim("+text+") <> ''")
 	}
 	item := fmt.Sprintf("item%d", depth)
 	var inside string

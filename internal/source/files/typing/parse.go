@@ -8,7 +8,6 @@ package typing
 
 import (
 	"fmt"
-	"strings"
 
 	"sluice/internal/duck"
 	"sluice/internal/schema"
@@ -16,8 +15,9 @@ import (
 
 // Parser reads the text of one column.
 type Parser struct {
-	// DateFormats and TimestampFormats are for strptime, and are tried first.
-	DateFormats, TimestampFormats []string
+	// DateFormat and TimestampFormat, which may be nil, are the user's own. They
+	// are tried first, and leave a survey no order of day and month to find out.
+	DateFormat, TimestampFormat Format
 	// Numbers is the spelling of all numbers if the user has named it, which
 	// leaves a survey nothing to find out.
 	Numbers Spelling
@@ -27,6 +27,9 @@ type Parser struct {
 	// IgnoreExtraFields lets a JSON object fit a struct that lacks some of its keys.
 	IgnoreExtraFields bool
 }
+
+// Format writes an expression that reads text, or is NULL.
+type Format func(text string) string
 
 // Value reads text, a cheap VARCHAR expression, as a type. A nested type is read
 // from JSON, and keeps the parts that fit.
@@ -38,7 +41,7 @@ func (p Parser) Misfit(text, value string, t schema.Type) string {
 	if isNested(t) {
 		return p.misfit(text, t, 0)
 	}
-	return fmt.Sprintf("(%s IS NULL AND trim(%s) <> '')", value, text)
+	return value + " IS NULL AND " + text + " IS NOT NULL"
 }
 
 // IsMissing is true for the marks that people and spreadsheets put where they have no value.
@@ -53,11 +56,12 @@ func (p Parser) scalar(text string, t schema.Type) string {
 		return "CASE lower(trim(" + text + ")) WHEN 'true' THEN true WHEN 'false' THEN false END"
 	case schema.Byte, schema.Short, schema.Integer, schema.Long:
 		// The first test is quick, and settles nearly every value.
-		return when("CAST("+cast+" AS VARCHAR) = "+text+" OR "+matches(text, p.whole(`\d*`)+`(\.0+)?`), cast)
+		return fmt.Sprintf("CASE WHEN CAST(%s AS VARCHAR) = %s THEN %[1]s WHEN %[3]s THEN %[1]s END", cast, text, matches(text, p.whole(`\d*`)+`(\.0+)?`))
 	case schema.Float, schema.Double:
 		// A double holds 15 digits for certain; with more it is likely an identifier.
 		number := "(" + p.whole(`\d{0,14}`) + `(\.\d*)?|-?\.\d+|-?[1-9]\d{0,16}0*\.0)([eE][-+]?\d+)?`
-		return when(matches(text, number)+" AND isfinite("+cast+") OR "+matches(text, `NaN|[-+]?(Inf|inf|Infinity)`), cast)
+		return fmt.Sprintf("CASE WHEN %s THEN %s WHEN %s AND isfinite(%[2]s) OR %[4]s THEN %[2]s END",
+			matches(text, p.whole(`\d{0,14}`)+`(\.\d*)?`), cast, matches(text, number), matches(text, `NaN|[-+]?(Inf|inf|Infinity)`))
 	case schema.Decimal:
 		exact := matches(text, fmt.Sprintf(`[-+]?\d*(\.\d{0,%d}0*)?`, t.Scale))
 		scientific := matches(text, `[-+]?[\d.]{1,16}[eE][-+]?\d+`) + " AND CAST(" + cast + " AS DOUBLE) = TRY_CAST(" + text + " AS DOUBLE)"
@@ -76,7 +80,7 @@ func (p Parser) scalar(text string, t schema.Type) string {
 // whole is the pattern of a number's whole part, given that of its later digits.
 func (p Parser) whole(laterDigits string) string {
 	if p.Declared {
-		return `[-+]?\d+`
+		return `[-+]?\d{1,38}`
 	}
 	return `-?(0|[1-9]` + laterDigits + `)`
 }
@@ -96,9 +100,9 @@ var (
 
 // date reads a day, which the pattern of a time that adds nothing may follow.
 func (p Parser) date(text, midnight string) string {
-	standard := fmt.Sprintf("CASE WHEN %s LIKE '____-__-__' OR %s THEN TRY_CAST(%[1]s AS DATE) WHEN %[3]s THEN %s END",
-		text, matches(text, yearFirst+midnight), matches(text, namedMonth), strptime(text, namedMonthFormats, "DATE"))
-	return preferring(text, p.DateFormats, "DATE", standard)
+	standard := fmt.Sprintf("CASE WHEN %s LIKE '____-__-__' THEN %s WHEN %s THEN %[2]s WHEN %[4]s THEN %s END",
+		text, "TRY_CAST("+text+" AS DATE)", matches(text, yearFirst+midnight), matches(text, namedMonth), strptime(text, namedMonthFormats, "DATE"))
+	return preferring(text, p.DateFormat, "DATE", standard)
 }
 
 func (p Parser) timestamp(text, duckType string) string {
@@ -111,18 +115,14 @@ func (p Parser) timestamp(text, duckType string) string {
 	standard := fmt.Sprintf("CASE WHEN %s THEN coalesce(TRY_CAST(%s AS %s), %s) WHEN %s THEN %s END",
 		matches(text, yearFirst+`([ T]\d.*)?`), text, duckType, strptime(text, yearFirstFormats, duckType),
 		matches(text, namedMonth+`( .*)?`), strptime(text, named, duckType))
-	return preferring(text, p.TimestampFormats, duckType, standard)
+	return preferring(text, p.TimestampFormat, duckType, standard)
 }
 
-func preferring(text string, formats []string, duckType, standard string) string {
-	if len(formats) == 0 {
+func preferring(text string, format Format, duckType, standard string) string {
+	if format == nil {
 		return standard
 	}
-	given := strptime(text, formats, duckType)
-	if !strings.Contains(formats[0], "%Y") {
-		return "coalesce(" + given + ", " + standard + ")"
-	}
-	return "coalesce(" + when("year("+given+") >= 100", given) + ", " + standard + ")" // 24 is no yyyy
+	return "coalesce(CAST(" + format(text) + " AS " + duckType + "), " + standard + ")"
 }
 
 func strptime(text string, formats []string, duckType string) string {

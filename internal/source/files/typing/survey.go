@@ -36,7 +36,7 @@ func (p Parser) Survey(cells string) string {
 	for _, f := range families {
 		spellings, text := append([]Spelling{Standard}, f.local...), "text"
 		switch {
-		case f.widest() == times.widest() && len(p.DateFormats)+len(p.TimestampFormats) > 0:
+		case f.widest() == times.widest() && (p.DateFormat != nil || p.TimestampFormat != nil):
 			spellings = spellings[:1]
 		case f.widest() == numbers.widest() && p.Numbers != Standard:
 			spellings, text = spellings[:1], p.Numbers.Standardize(text)
