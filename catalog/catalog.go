@@ -40,8 +40,9 @@ type Config struct {
 	// TLS is needed off loopback, unless BehindProxy says that a proxy ends it.
 	TLS         *tls.Config
 	BehindProxy bool
-	// Deploy and Dispatcher serve the routes for pipelines, runs and schedules.
+	// Deploy, Plan and Dispatcher serve the routes for pipelines, runs and schedules.
 	Deploy     api.Deployer
+	Plan       api.Planner
 	Dispatcher *dispatch.Dispatcher
 	// SecretKeyFile holds the key of the secrets, unless SLUICE_SECRET_KEY does.
 	SecretKeyFile string
@@ -73,7 +74,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	}
 	return &Service{config, &api.Server{
 		Store: config.Store, Access: config.Access, Gate: gate, Queries: queries,
-		Deploy: config.Deploy, Dispatcher: config.Dispatcher, SecretKeyFile: config.SecretKeyFile,
+		Deploy: config.Deploy, Plan: config.Plan, Dispatcher: config.Dispatcher, SecretKeyFile: config.SecretKeyFile,
 	}}, nil
 }
 

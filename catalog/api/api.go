@@ -27,6 +27,7 @@ type Server struct {
 	Gate       *access.Gate
 	Queries    *query.Service
 	Deploy     Deployer
+	Plan       Planner
 	Dispatcher *dispatch.Dispatcher
 	// SecretKeyFile holds the key of the secrets, unless SLUICE_SECRET_KEY does.
 	SecretKeyFile string

@@ -24,6 +24,8 @@ type Deployment struct {
 	Overrides map[string]string `json:"overrides,omitempty"`
 	// ForRun leaves the stored settings, and a schedule set by a command, as they are.
 	ForRun bool `json:"for_run,omitempty"`
+	// Refresh is that run's. A change that needs a rebuild is refused without it.
+	Refresh *store.Refresh `json:"refresh,omitempty"`
 }
 
 // Deployer checks a deployment and the caller's rights, stores it and returns warnings.

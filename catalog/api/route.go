@@ -25,6 +25,7 @@ func (s *Server) routes() []route {
 		s.principalRoutes(),
 		s.accessRoutes(),
 		s.pipelineRoutes(),
+		s.planRoutes(),
 		s.runRoutes(),
 		s.scheduleRoutes(),
 		s.secretRoutes(),

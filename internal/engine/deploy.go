@@ -24,7 +24,9 @@ type DeployRequest struct {
 	// run's Overrides count for the check.
 	ForRun    bool
 	Overrides map[string]string
-	Deployer  int64
+	// Refresh is that run's. A change that needs a rebuild is refused without it.
+	Refresh  *store.Refresh
+	Deployer int64
 }
 
 // Deploy checks a pipeline or job as its owner would run it, and stores it. It also
@@ -38,7 +40,7 @@ func (e *Engine) Deploy(ctx context.Context, request DeployRequest) (store.Pipel
 	if request.Bundle.IsJob() {
 		err = d.checkJob(ctx)
 	} else {
-		err = d.checkPipeline(ctx)
+		err = d.checkPipeline(ctx, func(c *comparison) error { return c.refuseConflicts(ctx) })
 	}
 	if err != nil {
 		return store.Pipeline{}, nil, err
@@ -118,24 +120,18 @@ func (d *deployment) checkJob(ctx context.Context) error {
 	return findings.Err()
 }
 
-func (d *deployment) checkPipeline(ctx context.Context) error {
+// checkPipeline ends, if the pipeline has no mistakes, with judging how it suits its tables.
+func (d *deployment) checkPipeline(ctx context.Context, judge func(*comparison) error) error {
 	dry, err := openDryRun(ctx, d.request.Bundle)
 	if err != nil {
 		return err
 	}
 	defer dry.close()
 	config, _ := d.request.Bundle.Pipeline() // the check reports its mistakes
-	plan, report, err := dry.check(ctx, func(ctx context.Context, input *planner.Input) (source.Shape, error) {
-		if input.Source == nil {
-			return d.inspectDataset(ctx, dry, input, config.Continuous)
-		}
-		if err := d.permitSource(ctx, d.owner(), input.Source); err != nil {
-			return source.Shape{}, err
-		}
-		if d.request.Bundle.Dir == "" && input.Source.Path() != "" {
-			return source.Shape{}, source.Unseen("its files are the workers' to read")
-		}
-		return dry.describe(ctx, input.Source)
+	seen := map[*planner.Input]source.Shape{}
+	plan, report, err := dry.check(ctx, func(ctx context.Context, input *planner.Input) (_ source.Shape, err error) {
+		seen[input], err = d.inspect(ctx, dry, input, config.Continuous)
+		return seen[input], err
 	}, d.Settings, d.request.Overrides)
 	if err != nil {
 		return err
@@ -148,7 +144,27 @@ func (d *deployment) checkPipeline(ctx context.Context) error {
 	}
 	findings.Add(fault.Position{}, d.Access.RequireCreate(ctx, d.owner(), datasetRefs(plan)...))
 	d.Datasets, d.warnings = plan.Declarations(), append(d.warnings, report.Warnings...)
-	return findings.Err()
+	if err := findings.Err(); err != nil {
+		return err
+	}
+	c := &comparison{deployment: d, dry: dry, plan: plan, seen: seen}
+	if err := c.compare(ctx); err != nil {
+		return err
+	}
+	return judge(c)
+}
+
+func (d *deployment) inspect(ctx context.Context, dry *dryRun, input *planner.Input, canWait bool) (source.Shape, error) {
+	if input.Source == nil {
+		return d.inspectDataset(ctx, dry, input, canWait)
+	}
+	if err := d.permitSource(ctx, d.owner(), input.Source); err != nil {
+		return source.Shape{}, err
+	}
+	if d.request.Bundle.Dir == "" && input.Source.Path() != "" {
+		return source.Shape{}, source.Unseen("its files are the workers' to read")
+	}
+	return dry.describe(ctx, input.Source)
 }
 
 // inspectDataset looks at another pipeline's dataset. A stream may be deployed

@@ -16,6 +16,7 @@ import (
 
 	"sluice/internal/access"
 	"sluice/internal/lake"
+	"sluice/internal/planner"
 	"sluice/internal/secret"
 	"sluice/internal/store"
 )
@@ -33,6 +34,9 @@ type Engine struct {
 	ScratchDir string
 	// MemoryBytes is for each pipeline; 0 means DefaultMemoryBytes.
 	MemoryBytes int64
+	// Rewire, if set, changes each plan before it runs. A pipeline's own tests put
+	// their input and their sinks in with it.
+	Rewire func(*planner.Plan) error
 }
 
 // Run processes all that a pipeline's sources hold or, for a continuous run, goes

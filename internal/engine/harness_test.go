@@ -91,7 +91,7 @@ func (w *world) deploy(dir string, request engine.DeployRequest) (store.Pipeline
 
 // prepare deploys a folder and records a run of it, as `sluice run` does.
 func (w *world) prepare(dir string, run store.Run) (store.Run, error) {
-	pipeline, err := w.deploy(dir, engine.DeployRequest{ForRun: true, Overrides: run.Overrides})
+	pipeline, err := w.deploy(dir, engine.DeployRequest{ForRun: true, Overrides: run.Overrides, Refresh: run.Refresh})
 	if err != nil {
 		return run, err
 	}

@@ -34,6 +34,7 @@ type pass struct {
 	flows      map[*planner.Flow]*flow
 	lanes      []*lane
 	courier    *courier
+	past       history
 }
 
 // table is the generation of a dataset that a pass reads and writes.
@@ -81,6 +82,7 @@ func (u *update) pass(ctx context.Context, options passOptions) error {
 	if err != nil {
 		return err
 	}
+	p.refuseConflicts()
 	publishing := p.startPublishing(ctx)
 	p.courier = newCourier(ctx)
 	lanes, laneContext := errgroup.WithContext(ctx)
@@ -119,7 +121,7 @@ func (u *update) openPass(ctx context.Context, options passOptions) (*pass, erro
 			flow.progress.Counters = earlier[i].Counters
 		}
 	}
-	return p, nil
+	return p, p.loadPast(ctx)
 }
 
 func (p *pass) openTable(ctx context.Context, planned *planner.Dataset, generations map[string]store.Table) error {

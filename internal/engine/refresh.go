@@ -19,19 +19,32 @@ import (
 const resetAllowed = "pipelines.reset.allowed"
 
 // chosenDatasets finds the datasets that a refresh names. No names mean all.
-func (u *update) chosenDatasets(names []string) ([]*planner.Dataset, error) {
+func chosenDatasets(plan *planner.Plan, names []string) ([]*planner.Dataset, error) {
 	if len(names) == 0 {
-		return u.plan.Datasets, nil
+		return plan.Datasets, nil
 	}
 	var chosen []*planner.Dataset
 	for _, name := range names {
-		dataset, err := u.plan.Find(name)
+		dataset, err := plan.Find(name)
 		if err != nil {
 			return nil, err
 		}
 		chosen = append(chosen, dataset)
 	}
 	return chosen, nil
+}
+
+// rebuiltDatasets lists what a full refresh of the chosen datasets rebuilds.
+func rebuiltDatasets(plan *planner.Plan, chosen []*planner.Dataset, refresh *store.Refresh) ([]*planner.Dataset, error) {
+	protected := func(d *planner.Dataset) bool { return strings.EqualFold(d.Declared.Properties[resetAllowed], "false") }
+	if len(refresh.Tables) == 0 {
+		chosen = slices.DeleteFunc(slices.Clone(chosen), protected)
+	}
+	rebuilt := slices.DeleteFunc(plan.Downstream(chosen), func(d *planner.Dataset) bool { return d.Kind == store.PlainView })
+	if i := slices.IndexFunc(rebuilt, protected); i >= 0 {
+		return nil, fault.Userf("the refresh would rebuild %s, which has %s = false", plan.Short(rebuilt[i].Name), resetAllowed)
+	}
+	return rebuilt, nil
 }
 
 // flowsInto lists the flows that write the datasets, and the loops that read them.
@@ -47,13 +60,9 @@ func (u *update) flowsInto(datasets []*planner.Dataset) []*planner.Flow {
 // fullRefresh builds tables, and all that is downstream of them, as new generations
 // beside the current ones, and swaps them in only when all are complete.
 func (u *update) fullRefresh(ctx context.Context, chosen []*planner.Dataset, refresh *store.Refresh) error {
-	protected := func(d *planner.Dataset) bool { return strings.EqualFold(d.Declared.Properties[resetAllowed], "false") }
-	if len(refresh.Tables) == 0 {
-		chosen = slices.DeleteFunc(slices.Clone(chosen), protected)
-	}
-	rebuilt := slices.DeleteFunc(u.plan.Downstream(chosen), func(d *planner.Dataset) bool { return d.Kind == store.PlainView })
-	if i := slices.IndexFunc(rebuilt, protected); i >= 0 {
-		return fault.Userf("the refresh would rebuild %s, which has %s = false", u.plan.Short(rebuilt[i].Name), resetAllowed)
+	rebuilt, err := rebuiltDatasets(u.plan, chosen, refresh)
+	if err != nil {
+		return err
 	}
 	flows := slices.DeleteFunc(u.flowsInto(rebuilt), func(f *planner.Flow) bool { return f.Target == nil })
 	if !refresh.Force {
@@ -142,6 +151,9 @@ func (u *update) requireHistory(ctx context.Context, flows []*planner.Flow) erro
 		return err
 	}
 	for _, planned := range flows {
+		if other := p.past[planned.Target][planned.Name].otherSource(planned, p.overridden); other != "" {
+			return fault.Userf("a full refresh would lose rows of %s: %s. Use --force to rebuild it from the new source alone", p.flows[planned].progress.Target, other)
+		}
 		for _, input := range planned.Inputs {
 			f := p.flows[planned]
 			if input.Source == nil || !input.Stream || planned.MirrorsTable() || f.checkpoint.Positions[input.Key] == nil {

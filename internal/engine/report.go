@@ -45,7 +45,11 @@ func (f *flow) addToCommit() error {
 		if err != nil {
 			return fmt.Errorf("store the checkpoint of flow %s: %w", f.Name, err)
 		}
-		commit.Flows = append(commit.Flows, store.FlowChange{Before: f.stored, State: state, Ledger: f.ledger})
+		outline, err := f.newOutline()
+		if err != nil {
+			return fmt.Errorf("store the outline of flow %s: %w", f.Name, err)
+		}
+		commit.Flows = append(commit.Flows, store.FlowChange{Before: f.stored, State: state, Outline: outline, Ledger: f.ledger})
 		f.stored.Sequence++
 	}
 	f.unsaved, f.ledger = false, nil

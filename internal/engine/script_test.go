@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/tools/txtar"
 
@@ -19,8 +20,10 @@ import (
 // is a command, and its body is the command's input or what it must give:
 //
 //	file PATH        write a file
+//	backdated PATH   write a file that is older than all others
 //	remove PATH      remove a file
 //	check            the findings, warnings and unseen inputs of `sluice check`
+//	plan             what a deployment would do, a dataset a line, or its error
 //	deploy           deploy; the body is as for run
 //	run [OPTION...]  deploy and run; each line of the body is part of the error, and
 //	                 with none it must succeed. Options are dir=FOLDER, set:NAME=VALUE,
@@ -58,10 +61,16 @@ func (s *script) do(verb, argument, body string) (got string, ok bool) {
 	switch verb {
 	case "file":
 		s.write(argument, body)
+	case "backdated":
+		s.write(argument, body)
+		s.ok(os.Chtimes(filepath.Join(s.dir, argument), time.Time{}, s.landed.Add(-24*time.Hour)))
 	case "remove":
 		s.ok(os.Remove(filepath.Join(s.dir, argument)))
 	case "check":
 		got = s.check()
+		return got, got == body
+	case "plan":
+		got = s.plan()
 		return got, got == body
 	case "deploy":
 		_, err := s.deploy(argument, engine.DeployRequest{})

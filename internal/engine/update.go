@@ -29,6 +29,8 @@ type update struct {
 	plan     *planner.Plan
 	db       *sql.DB
 	scratch  string
+	// overridden are the inputs that the run's own settings have chosen.
+	overridden map[*planner.Input]bool
 	// datasets are the catalog's rows for the pipeline's own datasets, by name.
 	// Once flows run, only the lane that defines views uses them.
 	datasets map[string]store.Dataset
@@ -65,6 +67,12 @@ func (e *Engine) openUpdate(ctx context.Context, run store.Run, watcher *watcher
 	}
 	if u.plan, err = planner.Build(ctx, u.db, bundle, u.pipeline.Settings, run.Overrides); err != nil {
 		return nil, err
+	}
+	u.overridden = overriddenInputs(ctx, u.db, u.plan, u.pipeline.Settings, run.Overrides)
+	if e.Rewire != nil {
+		if err := e.Rewire(u.plan); err != nil {
+			return nil, err
+		}
 	}
 	return u, u.loadDatasets(ctx)
 }
@@ -123,7 +131,7 @@ func (u *update) run(ctx context.Context) error {
 	if refresh == nil {
 		return u.pass(ctx, passOptions{flows: u.plan.Flows, continuous: u.request.Continuous})
 	}
-	chosen, err := u.chosenDatasets(refresh.Tables)
+	chosen, err := chosenDatasets(u.plan, refresh.Tables)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,9 @@ type TableChange struct {
 type FlowChange struct {
 	Before Flow
 	State  json.RawMessage
-	Ledger []LedgerEntry
+	// Outline is nil if it stays.
+	Outline json.RawMessage
+	Ledger  []LedgerEntry
 }
 
 // Commit applies a step wholly or not at all. After an error other than the
@@ -136,8 +138,8 @@ func (c TableChange) queue(batch *pgx.Batch) {
 }
 
 func (c FlowChange) queue(batch *pgx.Batch) {
-	batch.Queue(`UPDATE flows SET sequence = sequence + 1, state = $3 WHERE id = $1 AND sequence = $2`,
-		c.Before.ID, c.Before.Sequence, c.State).Exec(affects(1))
+	batch.Queue(`UPDATE flows SET sequence = sequence + 1, state = $3, outline = coalesce($4, outline) WHERE id = $1 AND sequence = $2`,
+		c.Before.ID, c.Before.Sequence, c.State, c.Outline).Exec(affects(1))
 	if len(c.Ledger) == 0 {
 		return
 	}

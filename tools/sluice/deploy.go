@@ -17,7 +17,8 @@ func deployCommand() *cobra.Command {
 		Use:   "deploy DIR",
 		Short: "Store a pipeline or job, and its schedule",
 		Long: `Check a folder and store it in the catalog, with its schedule. Nothing runs, but a
-stream that is running takes up the new definition by itself.`,
+stream that is running takes up the new definition by itself. A change that needs
+a table rebuilt is refused: sluice plan shows it beforehand.`,
 		Example: "  sluice deploy ./sales --set landing=s3://exports/sales",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -37,19 +38,27 @@ stream that is running takes up the new definition by itself.`,
 	return command
 }
 
-// deploy fills the deployment's bundle from a folder, sends it and shows the warnings.
+// deploy sends a folder and shows the warnings.
 func (c connection) deploy(ctx context.Context, dir string, deployment api.Deployment) (deployed api.Deployed, err error) {
-	if deployment.Bundle, err = project.Load(dir); err != nil {
+	if err := c.fill(&deployment, dir); err != nil {
 		return deployed, err
+	}
+	deployed, err = c.Deploy(ctx, deployment)
+	printWarnings(deployed.Warnings)
+	return deployed, err
+}
+
+// fill gives a deployment its bundle from a folder.
+func (c connection) fill(deployment *api.Deployment, dir string) (err error) {
+	if deployment.Bundle, err = project.Load(dir); err != nil {
+		return err
 	}
 	if c.local == nil {
 		deployment.Bundle.Dir = "" // it means nothing on another machine
 	}
 	deployment.Settings = settings(deployment.Settings).anchored(deployment.Bundle.Dir)
 	deployment.Overrides = settings(deployment.Overrides).anchored(deployment.Bundle.Dir)
-	deployed, err = c.Deploy(ctx, deployment)
-	printWarnings(deployed.Warnings)
-	return deployed, err
+	return nil
 }
 
 func printWarnings(warnings fault.Findings) {

@@ -12,6 +12,7 @@ import (
 	"sluice/internal/engine"
 	"sluice/internal/fault"
 	"sluice/internal/lake"
+	"sluice/internal/planner"
 	"sluice/internal/secret"
 	"sluice/internal/store"
 )
@@ -57,7 +58,14 @@ func (i installation) service(ctx context.Context, e *engine.Engine, config cata
 	config.Store, config.Access, config.Lake = e.Store, e.Access, e.Lake
 	config.CacheDir, config.SecretKeyFile = i.cacheDir(), i.keyFile
 	config.Deploy = func(ctx context.Context, d api.Deployment, caller store.Principal) (store.Pipeline, fault.Findings, error) {
-		return e.Deploy(ctx, engine.DeployRequest{Bundle: d.Bundle, Settings: d.Settings, Overrides: d.Overrides, ForRun: d.ForRun, Deployer: caller.ID})
+		return e.Deploy(ctx, deployRequest(d, caller))
+	}
+	config.Plan = func(ctx context.Context, d api.Deployment, caller store.Principal) ([]planner.Change, fault.Findings, error) {
+		return e.Plan(ctx, deployRequest(d, caller))
 	}
 	return catalog.New(ctx, config)
+}
+
+func deployRequest(d api.Deployment, caller store.Principal) engine.DeployRequest {
+	return engine.DeployRequest{Bundle: d.Bundle, Settings: d.Settings, Overrides: d.Overrides, ForRun: d.ForRun, Refresh: d.Refresh, Deployer: caller.ID}
 }

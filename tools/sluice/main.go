@@ -57,7 +57,7 @@ commands use the local stack under SLUICE_HOME, and start it if they need to.`,
 	}
 	root.SetFlagErrorFunc(usageError)
 	addGroup(root, "Pipelines:",
-		checkCommand(), deployCommand(), runCommand(), startCommand(), stopCommand(), pauseCommand(), resumeCommand(),
+		checkCommand(), planCommand(), deployCommand(), runCommand(), startCommand(), stopCommand(), pauseCommand(), resumeCommand(),
 		statusCommand(), logsCommand(), scheduleCommand(), deliveriesCommand(),
 	)
 	addGroup(root, "Data and access:", sqlCommand(), userCommand(), groupCommand(), grantCommand(), revokeCommand(), accessCommand(), secretCommand())

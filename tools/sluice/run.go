@@ -57,7 +57,7 @@ has committed stays, and the next run carries on from there.`,
 		return nil
 	}
 	command.RunE = withClient(func(ctx context.Context, c connection, args []string) error {
-		pipeline, err := c.prepare(ctx, args[0], api.Deployment{Overrides: values, ForRun: true})
+		pipeline, err := c.prepare(ctx, args[0], api.Deployment{Overrides: values, ForRun: true, Refresh: run.Refresh})
 		if err != nil {
 			return err
 		}
