@@ -13,6 +13,7 @@ import (
 
 	"sluice/catalog/api"
 	"sluice/catalog/query"
+	"sluice/catalog/wire"
 	"sluice/internal/access"
 	"sluice/internal/fault"
 	"sluice/internal/lake"
@@ -106,6 +107,16 @@ func (c Config) CheckListener(listener net.Listener) error {
 	}
 	return fault.Userf("listen on %s: tokens would cross the network in the clear: "+
 		"give --tls-cert and --tls-key, or --behind-proxy if a proxy ends TLS", address)
+}
+
+// ServePostgres answers clients of PostgreSQL until ctx ends. It closes the listener.
+func (s *Service) ServePostgres(ctx context.Context, listener net.Listener) error {
+	defer listener.Close()
+	if err := s.config.CheckListener(listener); err != nil {
+		return err
+	}
+	server := wire.Server{Access: s.config.Access, Gate: s.api.Gate, Queries: s.api.Queries, TLS: s.config.TLS}
+	return server.Serve(ctx, listener)
 }
 
 // Serve answers HTTP until ctx ends. It closes the listener.

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -46,6 +47,7 @@ type child struct {
 	output io.Writer
 	// defined are the views that the last query needed.
 	defined []guard.View
+	zone    string // as last set; "" is UTC
 }
 
 func serve(ctx context.Context, output io.Writer) error {
@@ -127,6 +129,7 @@ func (c *child) open(ctx context.Context) error {
 		"SET allowed_paths = " + duck.Strings([]string{outputPath}),
 		"SET allow_persistent_secrets = false",
 		"SET enable_external_access = false",
+		"SET allowed_configs = ['TimeZone']",
 		"SET lock_configuration = true",
 	}, ";"))
 	return err
@@ -148,6 +151,12 @@ func (c *child) handle(ctx context.Context, r request) (answer reply, err error)
 	case renderQuery:
 		answer.SQL, err = sqltree.Render(ctx, c.conn, r.Tree)
 		return answer, err
+	}
+	if r.TimeZone != c.zone {
+		if _, err := c.conn.ExecContext(ctx, "SET TimeZone = "+duck.String(cmp.Or(r.TimeZone, "UTC"))); err != nil {
+			return answer, err
+		}
+		c.zone = r.TimeZone
 	}
 	if err := c.define(ctx, r.Views); err != nil {
 		return answer, hide(err, r.Hides)

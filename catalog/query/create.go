@@ -80,7 +80,7 @@ func (p parser) until(what string, phrases ...string) string {
 			depth--
 		}
 	}
-	text := source(p.text, tokens[:len(tokens)-len(p.Rest())])
+	text := Source(p.text, tokens[:len(tokens)-len(p.Rest())])
 	if text == "" {
 		p.Unexpected(what)
 	}

@@ -82,8 +82,8 @@ func commentLength(text string) int {
 	return len(text)
 }
 
-// source returns the text that some tokens were read from.
-func source(text string, tokens sqltoken.Tokens) string {
+// Source returns the text that some tokens were read from.
+func Source(text string, tokens sqltoken.Tokens) string {
 	if len(tokens) == 0 {
 		return ""
 	}
@@ -108,7 +108,7 @@ func splitTokens(tokens sqltoken.Tokens) []sqltoken.Tokens {
 func Split(text string) []string {
 	var statements []string
 	for _, tokens := range splitTokens(Lex(text)) {
-		statements = append(statements, source(text, tokens))
+		statements = append(statements, Source(text, tokens))
 	}
 	return statements
 }

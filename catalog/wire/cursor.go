@@ -1,0 +1,104 @@
+package wire
+
+import (
+	"context"
+	"math"
+	"strconv"
+
+	"github.com/jeroenrinzema/psql-wire/codes"
+	"github.com/jeroenrinzema/psql-wire/pkg/types"
+
+	"sluice/catalog/query"
+	"sluice/internal/sqltoken"
+)
+
+// cursorCommand reads DECLARE, FETCH or CLOSE. A cursor is a running query that
+// goes forward only, and ends with its transaction.
+func (p parser) cursorCommand() *command {
+	switch {
+	case p.Accept("DECLARE"):
+		return p.declare()
+	case p.Accept("FETCH"):
+		return p.fetch()
+	case p.Accept("CLOSE ALL"):
+		return action("CLOSE CURSOR ALL", func(context.Context) error { p.closeCursors(); return nil })
+	}
+	p.Expect("CLOSE")
+	name := p.identifier("a cursor")
+	return action("CLOSE CURSOR", func(context.Context) error {
+		cursor, err := p.cursor(name)
+		if err == nil {
+			cursor.close()
+			delete(p.cursors, name)
+		}
+		return err
+	})
+}
+
+func (p parser) declare() *command {
+	name := p.identifier("a cursor")
+	p.Accept("NO SCROLL")
+	p.Expect("CURSOR")
+	p.Accept("WITHOUT HOLD")
+	if p.Expect("FOR"); !p.At("SELECT", "WITH", "FROM", "VALUES", "TABLE", "(") {
+		p.Unexpected("a query")
+		return nil
+	}
+	text := query.Source(p.text, p.Take(len(p.Rest())))
+	return &command{query: text, run: func(_ context.Context, arguments []string) (*rows, error) {
+		switch {
+		case p.transaction.status == types.ServerIdle:
+			return nil, failf(codes.NoActiveSQLTransaction, "DECLARE CURSOR can only be used in transaction blocks")
+		case p.cursors[name] != nil:
+			return nil, failf(codes.DuplicateCursor, "cursor %q already exists", name)
+		}
+		cursor, err := p.run(text, arguments)
+		if err != nil {
+			return nil, err
+		}
+		p.cursors[name] = cursor
+		return listed("DECLARE CURSOR", nil), nil
+	}}
+}
+
+func (p parser) fetch() *command {
+	p.Accept("NEXT", "FORWARD")
+	count := 1
+	if p.Accept("ALL") {
+		count = math.MaxInt
+	} else if p.Peek().Kind == sqltoken.Number {
+		count, _ = strconv.Atoi(p.Next().Text) // too many digits give the largest
+	}
+	p.Accept("FROM", "IN")
+	name := p.identifier("a cursor")
+	c := &command{run: func(context.Context, []string) (*rows, error) {
+		cursor, err := p.cursor(name)
+		if err != nil {
+			return nil, err
+		}
+		return &rows{command: "FETCH", columns: cursor.columns, close: func() {}, next: func() (query.Row, error) {
+			if count--; count < 0 {
+				return nil, nil
+			}
+			return cursor.next()
+		}}, nil
+	}}
+	if cursor := p.cursors[name]; cursor != nil {
+		c.columns = cursor.columns
+	}
+	return c
+}
+
+func (s *session) cursor(name string) (*rows, error) {
+	if cursor := s.cursors[name]; cursor != nil {
+		return cursor, nil
+	}
+	return nil, failf(codes.InvalidCursorName, "cursor %q does not exist", name)
+}
+
+func (s *session) closeCursors() {
+	for _, cursor := range s.cursors {
+		cursor.close()
+	}
+	clear(s.cursors)
+}

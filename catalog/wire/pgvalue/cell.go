@@ -1,0 +1,231 @@
+package pgvalue
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	stdjson "encoding/json"
+	"fmt"
+	"iter"
+	"strconv"
+
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+// Cell is one value of a result. A Map that has been through Register encodes a *Cell.
+type Cell struct {
+	Type *Type
+	// JSON is an item of a query.Row, and not null.
+	JSON []byte
+
+	text []byte // reused on the way to binary
+}
+
+// Items yields the items of a JSON array without decoding them, and nil for
+// null. It also takes the NaN and Infinity that DuckDB writes inside lists.
+func Items(array []byte) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		rest := array[1 : len(array)-1]
+		for i := 0; len(rest) > 0; i++ {
+			end := itemLength(rest)
+			item := rest[:end]
+			if string(item) == "null" {
+				item = nil
+			}
+			if !yield(i, item) {
+				return
+			}
+			rest = rest[min(end+1, len(rest)):]
+		}
+	}
+}
+
+func itemLength(items []byte) int {
+	depth, quoted := 0, false
+	for i := 0; i < len(items); i++ {
+		switch c := items[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		case c == ',' && depth == 0:
+			return i
+		}
+	}
+	return len(items)
+}
+
+func unquote(item []byte) ([]byte, error) {
+	switch {
+	case item[0] != '"':
+		return item, nil
+	case bytes.IndexByte(item, '\\') < 0:
+		return item[1 : len(item)-1], nil
+	}
+	var decoded string
+	err := stdjson.Unmarshal(item, &decoded)
+	return []byte(decoded), err
+}
+
+func (c *Cell) appendText(out []byte) ([]byte, error) {
+	value, err := unquote(c.JSON)
+	switch {
+	case err != nil:
+		return nil, err
+	case c.Type.Element != nil:
+		return c.appendTextArray(out, value)
+	case c.Type.respell != nil:
+		return c.Type.respell(out, value), nil
+	}
+	return append(out, value...), nil
+}
+
+func (c *Cell) appendTextArray(out, items []byte) (_ []byte, err error) {
+	element := Cell{Type: c.Type.Element}
+	out = append(out, '{')
+	for i, item := range Items(items) {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		if element.JSON = item; item == nil {
+			out = append(out, "NULL"...)
+			continue
+		}
+		if c.text, err = element.appendText(c.text[:0]); err != nil {
+			return nil, err
+		}
+		out = appendElement(out, c.text)
+	}
+	return append(out, '}'), nil
+}
+
+func appendElement(out, value []byte) []byte {
+	if len(value) > 0 && !bytes.ContainsAny(value, "{},\"\\ \t\n\r\v\f") && !bytes.EqualFold(value, []byte("null")) {
+		return append(out, value...)
+	}
+	out = append(out, '"')
+	for _, c := range value {
+		if c == '"' || c == '\\' {
+			out = append(out, '\\')
+		}
+		out = append(out, c)
+	}
+	return append(out, '"')
+}
+
+// appendBinary takes the type that the client was promised, which Holds the cell's.
+func (c *Cell) appendBinary(out []byte, as *Type) (_ []byte, err error) {
+	if as.Element != nil {
+		return c.appendBinaryArray(out)
+	}
+	if c.text, err = c.appendText(c.text[:0]); err != nil {
+		return nil, err
+	}
+	return as.toBinary(out, c.text)
+}
+
+func (c *Cell) appendBinaryArray(out []byte) ([]byte, error) {
+	items, err := unquote(c.JSON)
+	if err != nil {
+		return nil, err
+	}
+	const dimensions, hasNull, elementOID, length, lowerBound, headerSize = 0, 4, 8, 12, 16, 20
+	start, element := len(out), Cell{Type: c.Type.Element}
+	put := func(at, value int) { binary.BigEndian.PutUint32(out[at:], uint32(value)) }
+	out = append(out, make([]byte, headerSize)...)
+	put(start+elementOID, int(element.Type.OID))
+	if len(items) == len("[]") {
+		return out[:start+length], nil
+	}
+	put(start+dimensions, 1)
+	put(start+lowerBound, 1)
+	for i, item := range Items(items) {
+		put(start+length, i+1)
+		at := len(out)
+		if out, element.JSON = append(out, 0xff, 0xff, 0xff, 0xff), item; item == nil {
+			put(start+hasNull, 1)
+			continue
+		}
+		if out, err = element.appendBinary(out, element.Type); err != nil {
+			return nil, err
+		}
+		put(at, len(out)-at-4)
+	}
+	return out, nil
+}
+
+func spellBoolean(out, value []byte) []byte { return append(out, value[0]) }
+
+func spellFloat(out, value []byte) []byte {
+	switch string(value) {
+	case "nan", "-nan":
+		return append(out, "NaN"...)
+	case "inf":
+		return append(out, "Infinity"...)
+	case "-inf":
+		return append(out, "-Infinity"...)
+	}
+	return append(out, bytes.TrimSuffix(value, []byte(".0"))...)
+}
+
+func spellEra(out, value []byte) []byte {
+	date, time, beforeChrist := bytes.Cut(value, []byte(" (BC)"))
+	if out = append(out, date...); beforeChrist {
+		out = append(append(out, time...), " BC"...)
+	}
+	return out
+}
+
+func spellInterval(out, value []byte) []byte {
+	return append(out, bytes.Replace(value, []byte("month"), []byte("mon"), 1)...)
+}
+
+// spellBlob reads DuckDB's mix of plain bytes and \xFF.
+func spellBlob(out, value []byte) []byte {
+	out = append(out, `\x`...)
+	for i := 0; i < len(value); i++ {
+		c := value[i]
+		if c == '\\' {
+			code, _ := strconv.ParseUint(string(value[i+2:i+4]), 16, 8) // DuckDB escapes a backslash too
+			c, i = byte(code), i+3
+		}
+		out = hex.AppendEncode(out, []byte{c})
+	}
+	return out
+}
+
+// Register makes a map encode cells, in place of Go values.
+func Register(m *pgtype.Map) {
+	for _, t := range Types {
+		m.RegisterType(&pgtype.Type{Name: t.Name, OID: t.OID, Codec: cellCodec{as: t}})
+	}
+}
+
+// cellCodec is also its own plan.
+type cellCodec struct {
+	pgtype.TextCodec
+	as     *Type
+	format int16
+}
+
+func (c cellCodec) PlanEncode(_ *pgtype.Map, _ uint32, format int16, _ any) pgtype.EncodePlan {
+	c.format = format
+	return c
+}
+
+func (c cellCodec) Encode(value any, out []byte) (encoded []byte, err error) {
+	if cell := value.(*Cell); c.format == pgtype.BinaryFormatCode {
+		encoded, err = cell.appendBinary(out, c.as)
+	} else {
+		encoded, err = cell.appendText(out)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("send a value as %s: %w", c.as.SQLName, err)
+	}
+	return encoded, nil
+}
