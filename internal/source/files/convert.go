@@ -63,7 +63,7 @@ func (l *load) conversion(s *scan) string {
 		f, text, value := l.fields[i], fmt.Sprintf("t%d", i), fmt.Sprintf("v%d", i)
 		kept = append(kept, value)
 		switch {
-		case in.typed != "" && typing.Holds(f.Type, in.seen):
+		case in.typed != "" && in.seen.FitsIn(f.Type):
 			values = append(values, "CAST("+in.typed+" AS "+f.Type.DuckDB()+") AS "+value)
 		case f.Type.Kind == schema.String:
 			values = append(values, in.text+" AS "+value)

@@ -40,7 +40,7 @@ func (l *load) jsonScan(ctx context.Context) (*scan, error) {
 		if at := known.index(in.name); at >= 0 {
 			column = known[at].Column
 		}
-		if typing.HasDecimal(l.hints.apply(column)) {
+		if l.hints.apply(column).Contains(schema.Decimal) {
 			s.inputs[i].text = typing.ExactMember("record", in.name, s.inputs[i].text)
 		}
 	}

@@ -5,13 +5,11 @@ import (
 	"cmp"
 	"encoding/csv"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"sluice/internal/schema"
 	"sluice/internal/source/files/typing"
 )
 
@@ -22,6 +20,7 @@ import (
 // header, and it costs more than reading a day's file.
 type csvLayout struct {
 	separator string
+	escape    string
 	// names has the header's cells, or as many empty ones if there is no header.
 	names []string
 	// spaced is whether a space follows each separator in the header.
@@ -53,7 +52,7 @@ func (r *reader) prepareCSV(file *stagedFile) error {
 		return nil
 	}
 	header := records[top]
-	file.layout = csvLayout{separator, header.cells, header.spaced, r.Bool("header")}
+	file.layout = csvLayout{separator, cmp.Or(r.Values["escape"], r.Values["quote"]), header.cells, header.spaced, r.Bool("header")}
 	skipped := header.first - 1
 	if file.layout.header {
 		file.layout.names, skipped = withoutEmptyEnd(header.cells), header.last
@@ -226,54 +225,4 @@ func (r *reader) checkHeader(file *stagedFile, header csvRecord) error {
 		})
 	}
 	return nil
-}
-
-// columnNames names a layout's columns as Spark does. With a schema they go by
-// position, unless the header shows that their order or number is another.
-func (r *reader) columnNames(file *stagedFile) []string {
-	cells, declared := file.layout.names, r.declaredInFiles(file)
-	inPlace := len(cells) == len(declared)
-	names, uses := make([]string, len(cells)), map[string]int{}
-	for i, cell := range cells {
-		if at := looseIndex(declared, cell); at >= 0 && at != i {
-			inPlace = false
-		}
-		uses[strings.ToLower(cell)]++
-	}
-	if inPlace {
-		return declared.Names()
-	}
-	for i, cell := range cells {
-		switch {
-		case cell == "":
-			names[i] = fmt.Sprintf("_c%d", i)
-		case uses[strings.ToLower(cell)] > 1:
-			names[i] = fmt.Sprintf("%s%d", cell, i)
-		default:
-			names[i] = strings.Join(strings.Fields(cell), " ")
-		}
-	}
-	return names
-}
-
-// declaredInFiles is the given schema without the columns that come from elsewhere.
-func (r *reader) declaredInFiles(file *stagedFile) schema.Columns {
-	partitions := r.partitions(file)
-	return slices.DeleteFunc(slices.Clone(r.declared), func(c schema.Column) bool {
-		return strings.EqualFold(c.Name, r.Values["columnNameOfCorruptRecord"]) ||
-			slices.ContainsFunc(partitions, func(p partition) bool { return strings.EqualFold(p.name, c.Name) })
-	})
-}
-
-var nameSpacing = strings.NewReplacer(" ", "", "_", "", "\u00a0", "")
-
-// looseName is the same for the ways in which people retype a header.
-func looseName(name string) string { return strings.ToLower(nameSpacing.Replace(name)) }
-
-func looseIndex(columns schema.Columns, name string) int {
-	if i := columns.Index(name); i >= 0 || name == "" {
-		return i
-	}
-	name = looseName(name)
-	return slices.IndexFunc(columns, func(c schema.Column) bool { return looseName(c.Name) == name })
 }

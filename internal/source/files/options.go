@@ -58,7 +58,7 @@ var specs = withAutoLoaderNames([]option.Spec{
 	{Name: "header", Kind: option.Bool, Default: "true", Doc: "CSV, Excel: whether a row names the columns."},
 	{Name: "sep", Aliases: []string{"delimiter"}, Doc: "CSV: the separator. Without it, each file may use a comma, semicolon, tab or bar."},
 	{Name: "quote", Default: `"`, Doc: "CSV: the quote character, or `''` for none."},
-	{Name: "escape", Doc: "CSV: the character before a quote inside quotes. Without it, such a quote is doubled."},
+	{Name: "escape", Doc: "CSV: the character before a quote inside quotes. Without it, each file may double such a quote or put a backslash before it."},
 	{Name: "comment", Doc: "CSV: lines that start with this are skipped."},
 	{Name: "skipRows", Doc: "CSV, Excel: how many lines to skip at the top of each file."},
 	{Name: "nullValue", Doc: "CSV, Excel: text that means NULL, as an empty cell does."},

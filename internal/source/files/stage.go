@@ -110,7 +110,8 @@ func (r *reader) decode(file *stagedFile, out io.Writer, content io.Reader, size
 		defer release()
 	}
 	if file.workbook = startsWith(in, "PK\x03\x04"); file.workbook || r.format == formatParquet || r.format == formatExcel {
-		return copyChunks(out, in)
+		_, err := in.WriteTo(out)
+		return err
 	}
 	if r.encoding != encoding.Nop || startsWith(in, "\xef\xbb\xbf", "\xff\xfe", "\xfe\xff") {
 		in, release = buffered(transform.NewReader(in, unicode.BOMOverride(r.encoding.NewDecoder())))
@@ -119,10 +120,11 @@ func (r *reader) decode(file *stagedFile, out io.Writer, content io.Reader, size
 	if head, _ := in.Peek(64); bytes.IndexByte(head, 0) >= 0 {
 		return errors.New("it is not text; if it is UTF-16 with no byte order mark, set encoding => 'UTF-16LE'")
 	}
-	if !r.Bool("wholeText") {
-		out = &lineEndWriter{out: out}
+	if r.Bool("wholeText") {
+		_, err := in.WriteTo(out)
+		return err
 	}
-	return copyChunks(out, in)
+	return copyLines(out, in)
 }
 
 func expansionLimit(size int64) int64 { return max(allowedExpansion, maxExpansion*size) }
@@ -139,15 +141,25 @@ func startsWith(in *bufio.Reader, signatures ...string) bool {
 	return slices.ContainsFunc(signatures, func(s string) bool { return bytes.HasPrefix(head, []byte(s)) })
 }
 
-// copyChunks is io.Copy through in's own buffer, which out may overwrite.
-func copyChunks(out io.Writer, in *bufio.Reader) error {
-	for {
+// copyLines turns CRLF and CR into LF, since DuckDB refuses a file that mixes them.
+// It works in place, in the reader's buffer.
+func copyLines(out io.Writer, in *bufio.Reader) error {
+	for afterCR := false; ; {
 		chunk, readErr := in.Peek(in.Size())
-		if _, err := out.Write(chunk); err != nil {
-			return err
+		kept := 0
+		for rest := chunk; len(rest) > 0; {
+			if afterCR && rest[0] == '\n' {
+				rest = rest[1:]
+			}
+			var line []byte
+			line, rest, afterCR = bytes.Cut(rest, []byte{'\r'})
+			if kept += copy(chunk[kept:], line); afterCR {
+				chunk[kept] = '\n'
+				kept++
+			}
 		}
-		if errors.Is(readErr, io.EOF) {
-			return nil
+		if _, err := out.Write(chunk[:kept]); err != nil || errors.Is(readErr, io.EOF) {
+			return err
 		}
 		if _, err := in.Discard(len(chunk)); err != nil || readErr != nil {
 			return errors.Join(readErr, err)
@@ -169,28 +181,4 @@ func (b *boundedReader) Read(p []byte) (int, error) {
 	n, err := b.in.Read(p)
 	b.left -= int64(n)
 	return n, err
-}
-
-// lineEndWriter turns CRLF and CR into LF, since DuckDB refuses a file that mixes
-// them. It works in place, in the bytes that it is given.
-type lineEndWriter struct {
-	out     io.Writer
-	afterCR bool
-}
-
-func (w *lineEndWriter) Write(p []byte) (int, error) {
-	kept := 0
-	for rest := p; len(rest) > 0; {
-		if w.afterCR && rest[0] == '\n' {
-			rest = rest[1:]
-		}
-		var line []byte
-		line, rest, w.afterCR = bytes.Cut(rest, []byte{'\r'})
-		if kept += copy(p[kept:], line); w.afterCR {
-			p[kept] = '\n'
-			kept++
-		}
-	}
-	_, err := w.out.Write(p[:kept])
-	return len(p), err
 }

@@ -74,7 +74,7 @@ func Grow(established, seen schema.Type, widen bool) schema.Type {
 		switch wider, ok := widerOf(a, b); {
 		case !ok || !widen || a.Kind == schema.Date: // the instant of a stored date would depend on a zone
 			return a
-		case !Holds(wider, a): // a double would round the longs that are already stored
+		case !a.FitsIn(wider): // a double would round the longs that are already stored
 			return schema.DecimalOf(38, 18)
 		default:
 			return wider
@@ -146,9 +146,9 @@ func Finish(t schema.Type) schema.Type {
 	return t
 }
 
+// widenings are those that inference makes besides the exact ones.
 var widenings = [][]schema.Kind{
-	{schema.Byte, schema.Short, schema.Integer, schema.Long, schema.Double},
-	{schema.Float, schema.Double},
+	{schema.Long, schema.Double},
 	{schema.Date, schema.TimestampNTZ, schema.Timestamp},
 }
 
@@ -164,23 +164,8 @@ func widerOf(a, b schema.Type) (schema.Type, bool) {
 			return schema.Of(chain[max(i, j)]), true
 		}
 	}
-	return a, a.Equal(b)
-}
-
-// Holds reports whether a cast from one type to the other keeps every value.
-func Holds(to, from schema.Type) bool {
-	switch {
-	case from.Kind == schema.Void:
-		return true
-	case to.Kind != from.Kind || !isNested(to):
-		wider, ok := widerOf(to, from)
-		return ok && wider.Equal(to) && (from.Kind != schema.Long || to.Kind != schema.Double)
-	case to.Kind == schema.Struct:
-		return !slices.ContainsFunc(from.Fields, func(field schema.Column) bool {
-			i := to.Fields.Index(field.Name)
-			return i < 0 || !Holds(to.Fields[i].Type, field.Type)
-		})
-	default:
-		return Holds(*to.Element, *from.Element) && (to.Kind == schema.Array || Holds(*to.Key, *from.Key))
+	if a.FitsIn(b) {
+		return b, true
 	}
+	return a, b.FitsIn(a)
 }

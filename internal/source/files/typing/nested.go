@@ -2,7 +2,6 @@ package typing
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"sluice/internal/duck"
@@ -26,12 +25,6 @@ func ExactMember(object, key, usual string) string {
 	quoted := "regexp_replace('[' || " + object + ` || ',0]', '((?:"(?:[^"\\]|\\.)*"|[^"\d-])*)(-?\d[\d.eE+-]*)', '\1"\2"', 'g')`
 	return fmt.Sprintf(`CASE WHEN regexp_matches(%s, '[\d.]{17}') THEN coalesce(TRY(json_extract_string(%s, %s)), %s) ELSE %[4]s END`,
 		object, quoted, duck.String("/0"+Pointer(key)), usual)
-}
-
-// HasDecimal reports whether a type is a decimal or holds one.
-func HasDecimal(t schema.Type) bool {
-	return t.Kind == schema.Decimal || t.Element != nil && HasDecimal(*t.Element) ||
-		slices.ContainsFunc(t.Fields, func(field schema.Column) bool { return HasDecimal(field.Type) })
 }
 
 // Pointer is the JSON pointer of an object's key.
