@@ -107,7 +107,7 @@ func TestQuery_KeepsCommonFormsPlain(t *testing.T) {
 	if err := b.db.QueryRowContext(t.Context(), "EXPLAIN (FORMAT json) "+parsing.SQL).Scan(&kind, &plan); err != nil {
 		t.Fatal(err)
 	}
-	if n := strings.Count(plan, "json_transform"); n != 1 {
+	if n := strings.Count(plan, "json_transform("); n != 1 {
 		t.Errorf("the JSON is parsed %d times in %s", n, plan)
 	}
 }

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"slices"
+	"strconv"
 
 	"sluice/internal/schema"
 )
@@ -60,6 +61,9 @@ func statisticFunctions() []function {
 	two := func(names, doc, template string) function {
 		return define(names, doc, spelled("y DOUBLE, x DOUBLE", "DOUBLE", template))
 	}
+	quantile := func(signature, function string) form {
+		return built(signature, "x", func(c *call, a []Value) Value { return c.sql(a[0].Type, function+"{$1, $2}", a[0], c.fraction(a[1])) })
+	}
 	ordered := func(function string) form {
 		return built("fraction DOUBLE", "DOUBLE", func(c *call, a []Value) Value {
 			if len(c.Order) != 1 {
@@ -70,7 +74,7 @@ func statisticFunctions() []function {
 				sign = raw("-")
 			}
 			c.Order = nil
-			return c.sql(doubleType, "(0 $3 "+function+"{$3 $1, $2})", x, a[0], sign)
+			return c.sql(doubleType, "(0 $3 "+function+"{$3 $1, $2})", x, c.fraction(a[0]), sign)
 		})
 	}
 	return []function{
@@ -89,14 +93,21 @@ func statisticFunctions() []function {
 		two("regr_r2", "Its coefficient of determination.", "regr_r2{$y, $x}"),
 		one("median", "The median.", "quantile_cont{$x, 0.5}"),
 		define("percentile", "The percentile at a fraction from 0 to 1, interpolated.",
-			spelled("x DOUBLE, fraction DOUBLE", "DOUBLE", "quantile_cont{$x, $fraction}"),
+			quantile("x DOUBLE, fraction DOUBLE", "quantile_cont"),
 			spelled("x DOUBLE, fractions ARRAY<DOUBLE>", "ARRAY<DOUBLE>", "quantile_cont{$x, $fractions}")),
 		define("percentile_approx approx_percentile", "The least value at or above the fraction. It is exact, where Spark's is an estimate.",
-			spelled("x T, fraction DOUBLE, accuracy BIGINT?", "T", "quantile_disc{$x, $fraction}"),
+			quantile("x T, fraction DOUBLE, accuracy BIGINT?", "quantile_disc"),
 			spelled("x T, fractions ARRAY<DOUBLE>, accuracy BIGINT?", "ARRAY<T>", "quantile_disc{$x, $fractions}")),
 		define("percentile_cont", "`percentile_cont(0.5) WITHIN GROUP (ORDER BY x)`, interpolated.", ordered("quantile_cont")),
 		define("percentile_disc", "The same, but one of the values.", ordered("quantile_disc")),
 	}
+}
+
+func (c *call) fraction(v Value) Value {
+	if x, _ := strconv.ParseFloat(c.text(v, "fraction"), 64); x < 0 || x > 1 {
+		return c.fail("the fraction of %s must be from 0 to 1", c.name)
+	}
+	return v
 }
 
 func count(c *call, a []Value) Value {

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -104,10 +105,10 @@ type Env struct {
 	depth     int // of the lambdas now open
 }
 
-// NewEnv takes the zone of timestamps written without one, and the DuckDB
+// NewEnv takes the zone of timestamps written without one (UTC if empty), and the DuckDB
 // expression for the current instant.
 func NewEnv(timeZone, clock string) (*Env, error) {
-	z, err := parseZone(timeZone)
+	z, err := parseZone(cmp.Or(timeZone, "UTC"))
 	if err != nil {
 		return nil, fault.As(fault.User, err)
 	}

@@ -31,13 +31,18 @@ func conditionalFunctions() []function {
 				choose(c, a[1], "character set", map[string]bool{"utf-8": true})
 				return c.sql(stringType, "decode($1)", a[0])
 			}),
-			built("value ANY, match ANY, rest ANY...", "T", func(c *call, a []Value) Value { return c.matchCase("<=>", a) })),
+			built("value ANY, match ANY, rest ANY...", "T", func(c *call, a []Value) Value {
+				if len(a)%2 == 1 {
+					a = append(a, Null(stringType)) // as in Spark, where it widens the result
+				}
+				return c.matchCase("<=>", a)
+			})),
 		define("raise_error", "Fails with the message.", built("message STRING", "VOID", func(c *call, a []Value) Value {
-			return c.sql(voidType, "CAST(error($1) AS VARCHAR)", a...)
+			return c.sql(voidType, "CAST(error(coalesce($1, 'NULL')) AS VARCHAR)", a...)
 		})),
 		define("assert_true", "NULL if the condition is true; else fails with the message.",
 			built("condition BOOLEAN, message STRING = 'the assertion is not true'", "VOID", func(c *call, a []Value) Value {
-				return c.sql(voidType, "CAST(CASE WHEN $1 THEN NULL ELSE error($2) END AS VARCHAR)", a...)
+				return c.sql(voidType, "CAST(CASE WHEN $1 THEN NULL ELSE error(coalesce($2, 'NULL')) END AS VARCHAR)", a...)
 			})),
 	}
 }

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,30 +11,37 @@ import (
 	"sluice/internal/schema"
 )
 
-// A layout is a regular expression for a time, with the field that each group holds.
-// Text is matched against it and its fields are put together in ISO form, since
-// DuckDB's own readers accept much that Spark refuses.
-type layout struct {
-	expression string
-	fields     []string
-}
+// DuckDB's own readers of time accept much that Spark refuses, so text is first
+// matched with a regular expression and put into ISO form. The SQL for a cast has
+// no lambda, since it is common, and nested lambdas are slow for DuckDB to plan.
+const (
+	isoTime   = `\d{4}-\d\d-\d\d[ T](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d+)?`
+	plainTime = `^\s*(\d{4,6})(?:-(\d\d?)(?:-(\d\d?)(?:[ T](2[0-3]|[01]?\d)(?::(\d\d?)(?::(\d\d?)(?:\.(\d*))?)?)?)?)?)?\s*$`
+	zonedTime = `^\s*(\d{4,6}-\d\d?-\d\d?[ T](?:2[0-3]|[01]?\d):\d\d?:\d\d?(?:\.\d+)?)\s*(?:(?:UTC|GMT|UT)?([+-](?:1[0-8]|0?\d)(?::?\d\d)?(?::\d\d)?|Z)|(` + regionName + `))\s*$`
 
-// castLayout is what a cast to TIMESTAMP accepts.
-var castLayout = layout{
-	`\s*(\d{4,6})(?:-(\d\d?)(?:-(\d\d?)(?:[ T](\d\d?)(?::(\d\d?)(?::(\d\d?)(?:\.(\d*))?\s*(` + zonePattern + `)?)?)?)?)?)?\s*`,
-	[]string{"year", "month", "day", "hour", "minute", "second", "fraction", "zone"},
-}
-
-// isoTime is the commonest text, on which DuckDB's cast agrees with Spark's and is fastest.
-const isoTime = `\d{4}-\d\d-\d\d[ T](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d+)?`
+	regionName = `[A-Z][\w/+-]*`
+)
 
 func (c *call) parseTimestamp(text Value, to schema.Type) Value {
 	common := isoTime
 	if (c.zone == zone{}) {
 		common += "Z?"
 	}
-	return c.sql(to, "CASE WHEN regexp_full_match($1, $2) THEN $3 ELSE $4 END", text, Text(common),
-		c.cast(c.sql(wallType, "TRY_CAST($1 AS TIMESTAMP)", text), to), c.parseLayout(text, castLayout, to))
+	// A field that is left out leaves a separator with no digit after it, which \B finds.
+	wall := c.sql(wallType, `TRY_CAST(CASE WHEN regexp_full_match($1, $2) THEN $1 WHEN regexp_matches($1, $3) `+
+		`THEN regexp_replace(regexp_replace(regexp_replace($1, $3, '\1-\2-\3 \4:\5:\6.\70'), '-\B', '-1', 'g'), '[ :]\B', '\00', 'g') END AS TIMESTAMP)`,
+		text, Text(common), Text(plainTime))
+	zoned := c.sql(timestampType, `TRY_CAST(rtrim(regexp_replace(regexp_replace($1, $2, '\1\2 \3'), '([+-])(\d(:\d\d)? )$', '\10\2')) AS TIMESTAMPTZ)`, text, Text(zonedTime))
+	if to.Kind == schema.TimestampNTZ {
+		zoned = c.unlessNull(zoned, c.sql(to, "TRY_CAST(regexp_extract($1, $2, 1) AS TIMESTAMP)", text, Text(zonedTime)))
+	}
+	return c.sql(to, "coalesce($1, CASE WHEN regexp_matches($2, $3) THEN $4 END)", c.cast(wall, to), text, Text(zonedTime), zoned)
+}
+
+// layout is a regular expression for a Java pattern, with the field that each group holds.
+type layout struct {
+	expression string
+	fields     []string
 }
 
 const (
@@ -47,13 +55,13 @@ var parsedFields = map[string]struct{ field, expression string }{
 	"M": {"month", `\d\d?`}, "MM": {"month", `\d\d`}, "MMM": {"month_name", shortMonths}, "MMMM": {"month_name", longMonths},
 	"L": {"month", `\d\d?`}, "LL": {"month", `\d\d`}, "LLL": {"month_name", shortMonths}, "LLLL": {"month_name", longMonths},
 	"d": {"day", `\d\d?`}, "dd": {"day", `\d\d`}, "D": {"year_day", `\d{1,3}`}, "DD": {"year_day", `\d{2,3}`}, "DDD": {"year_day", `\d{3}`},
-	"H": {"hour", `\d\d?`}, "HH": {"hour", `\d\d`}, "h": {"clock_hour", `1[0-2]|0?[1-9]`}, "hh": {"clock_hour", `1[0-2]|0[1-9]`},
+	"H": {"hour", `2[0-3]|[01]?\d`}, "HH": {"hour", `2[0-3]|[01]\d`}, "h": {"clock_hour", `1[0-2]|0?[1-9]`}, "hh": {"clock_hour", `1[0-2]|0[1-9]`},
 	"K": {"clock_hour", `1[01]|0?\d`}, "KK": {"clock_hour", `1[01]|0\d`}, "a": {"half", `am|pm`},
 	"m": {"minute", `\d\d?`}, "mm": {"minute", `\d\d`}, "s": {"second", `\d\d?`}, "ss": {"second", `\d\d`},
 	"X": {"zone", `Z|[+-]\d\d(?:\d\d)?`}, "XX": {"zone", `Z|[+-]\d{4}`}, "XXX": {"zone", `Z|[+-]\d\d:\d\d`},
 	"x": {"zone", `[+-]\d\d(?:\d\d)?`}, "xx": {"zone", `[+-]\d{4}`}, "xxx": {"zone", `[+-]\d\d:\d\d`},
 	"Z": {"zone", `[+-]\d{4}`}, "ZZ": {"zone", `[+-]\d{4}`}, "ZZZ": {"zone", `[+-]\d{4}`}, "ZZZZZ": {"zone", `Z|[+-]\d\d:\d\d`},
-	"VV": {"zone", `[+-]\d\d:\d\d|(?-i:` + zoneNames + `)`}, "z": {"zone", `(?-i:UTC|GMT|Z)`}, "zzz": {"zone", `(?-i:UTC|GMT|Z)`},
+	"VV": {"zone", `[+-]\d\d:\d\d|(?-i:` + regionName + `)`}, "z": {"zone", `(?-i:UTC|GMT|Z)`}, "zzz": {"zone", `(?-i:UTC|GMT|Z)`},
 }
 
 func (c *call) layoutOf(pattern Value) layout {
@@ -96,33 +104,45 @@ func (c *call) parseLayout(text Value, l layout, to schema.Type) Value {
 	// The first group is the whole match, and empty if there is none.
 	groups := c.sql(scratchType, "regexp_extract($1, $2, $3)", text, Text("^("+l.expression+")$"), raw(duck.Strings(append([]string{"all"}, l.fields...))))
 	return c.let(groups, func(groups Value) Value {
-		field := func(name string) Value {
-			if !slices.Contains(l.fields, name) {
-				return Null(stringType)
-			}
-			return raw("nullif(struct_extract(" + groups.SQL + ", '" + name + "'), '')")
+		iso := c.sql(stringType, "CASE WHEN "+group("all")+" IS NOT NULL THEN "+l.isoTemplate()+" END", groups)
+		wall := c.sql(wallType, "TRY_CAST($1 AS TIMESTAMP)", iso)
+		if l.has("year_day") {
+			wall = c.sql(wallType, "invoke(lambda #t: CASE WHEN year(#t) = year($2) THEN #t END, $2 + to_days(CAST("+group("year_day")+" AS INTEGER) - 1))", groups, wall)
 		}
-		wall := c.sql(wallType, "CASE WHEN struct_extract($1, 'all') <> '' THEN $2 END", groups, c.assemble(field))
-		if !slices.Contains(l.fields, "zone") || to.Kind == schema.TimestampNTZ {
+		if !l.has("zone") || to.Kind == schema.TimestampNTZ {
 			return c.cast(wall, to)
 		}
-		return c.cast(c.let(wall, func(wall Value) Value {
-			return c.sql(timestampType, "CASE WHEN $1 IS NULL THEN $2 ELSE $3 END", field("zone"),
-				c.instantIn(c.zone, wall), c.inZone(c.sql(stringType, "replace($1, 'z', 'Z')", field("zone")), func(z zone) Value { return c.instantIn(z, wall) }))
-		}), to)
+		return c.cast(c.sql(timestampType, "CASE WHEN "+group("zone")+" IS NULL THEN $2 ELSE TRY_CAST(CAST($3 AS VARCHAR) || "+
+			"regexp_replace(regexp_replace("+group("zone")+`, '^[zZ]$', '+00'), '^\w', ' \0') AS TIMESTAMPTZ) END`, groups, c.cast(wall, timestampType), wall), to)
 	})
 }
 
-// assemble puts fields together. Those that the layout lacks are NULL, which DuckDB folds away.
-func (c *call) assemble(field func(name string) Value) Value {
-	year := c.sql(stringType, "coalesce($1, '20' || $2, '1970')", field("year"), field("short_year"))
-	month := c.sql(stringType, "coalesce($1, CAST(instr($3, lower(left($2, 3))) // 4 + 1 AS VARCHAR), '1')", field("month"), field("month_name"), Text(shortMonths))
-	hour := c.sql(stringType, "coalesce($1, CAST(CAST($2 AS INTEGER) % 12 + CASE WHEN lower($3) = 'pm' THEN 12 ELSE 0 END AS VARCHAR), '0')",
-		field("hour"), field("clock_hour"), field("half"))
-	wall := c.sql(wallType, "TRY_CAST(lpad($1, greatest(4, CAST(length($1) AS INTEGER)), '0') || '-' || $2 || '-' || coalesce($3, '1') || ' ' || nullif($4, '24') || ':' || coalesce($5, '0') || ':' || "+
-		"coalesce($6, '0') || '.' || coalesce($7, '0') AS TIMESTAMP)", year, month, field("day"), hour, field("minute"), field("second"), field("fraction"))
-	if day := field("year_day"); day.Type.Kind == "" {
-		return c.sql(wallType, "invoke(lambda #t: CASE WHEN year(#t) = year($1) THEN #t END, $1 + to_days(CAST($2 AS INTEGER) - 1))", wall, day)
+func (l layout) has(field string) bool { return slices.Contains(l.fields, field) }
+
+// group is a template for a field of the match $1, which is NULL if it was left out.
+func group(field string) string { return "nullif(struct_extract($1, '" + field + "'), '')" }
+
+// isoTemplate puts the fields together, each from the first of its sources that has it.
+func (l layout) isoTemplate() string {
+	afternoon := "0"
+	if l.has("half") {
+		afternoon = "CASE WHEN lower(" + group("half") + ") = 'pm' THEN 12 ELSE 0 END"
 	}
-	return wall
+	converted := map[string]string{
+		"year":       "printf('%04d', CAST(" + group("year") + " AS INTEGER))",
+		"short_year": "'20' || " + group("short_year"),
+		"month_name": "CAST(instr('" + shortMonths + "', lower(left(" + group("month_name") + ", 3))) // 4 + 1 AS VARCHAR)",
+		"clock_hour": "CAST(CAST(" + group("clock_hour") + " AS INTEGER) % 12 + " + afternoon + " AS VARCHAR)",
+	}
+	part := func(fallback string, sources ...string) string {
+		sql := "'" + fallback + "'"
+		for _, source := range slices.DeleteFunc(sources, func(source string) bool { return !l.has(source) }) {
+			sql = "coalesce(" + cmp.Or(converted[source], group(source)) + ", " + sql + ")"
+		}
+		return sql
+	}
+	return "concat(" + strings.Join([]string{
+		part("1970", "year", "short_year"), "'-'", part("1", "month", "month_name"), "'-'", part("1", "day"), "' '",
+		part("0", "hour", "clock_hour"), "':'", part("0", "minute"), "':'", part("0", "second"), "'.'", part("0", "fraction"),
+	}, ", ") + ")"
 }

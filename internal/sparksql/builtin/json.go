@@ -60,15 +60,16 @@ func fromJSON(c *call, a []Value) Value {
 	if t.Kind == schema.Array && t.Element.Kind == schema.Struct {
 		parse = `TRY(json_transform(CASE WHEN regexp_matches($1, '^\s*\x7b') THEN '[' || $1 || ']' ELSE $1 END, $2))`
 	}
-	return c.let(a[0], func(text Value) Value {
-		loose := looseType(t)
-		return c.let(c.sql(loose, parse, c.doubleQuoted(text), Text(quoteJSON(looseDuckDB(loose)))), func(parsed Value) Value {
-			if t.Kind != schema.Struct {
-				return c.fromLoose(parsed, t, options)
-			}
-			return c.sql(t, `CASE WHEN $1 IS NOT NULL OR regexp_matches($2, '\S') THEN $3 END`, parsed, text, c.fieldsFromLoose(parsed, t, options))
-		})
+	loose := looseType(t)
+	structure := Text(quoteJSON(looseDuckDB(loose)))
+	parsed := c.let(a[0], func(text Value) Value {
+		parsed := c.sql(loose, parse, c.doubleQuoted(text), structure)
+		if t.Kind != schema.Struct {
+			return parsed
+		}
+		return c.sql(loose, `coalesce($1, CASE WHEN regexp_matches($2, '\S') THEN json_transform('{}', $3) END)`, parsed, text, structure)
 	})
+	return c.let(parsed, func(parsed Value) Value { return c.fromLoose(parsed, t, options) })
 }
 
 // doubleQuoted turns the single quotes that Spark accepts into JSON's, in an object that starts with one.
@@ -139,20 +140,16 @@ func quoteJSON(text string) string {
 	return strings.TrimSuffix(quoted.String(), "\n")
 }
 
-func (c *call) fieldsFromLoose(v Value, t schema.Type, options map[string]Value) Value {
-	fields := Fields(v)[:len(t.Fields)]
-	for i, field := range fields {
-		fields[i] = c.fromLoose(field, t.Fields[i].Type, options).As(field.Name)
-	}
-	return c.pack(fields)
-}
-
 func (c *call) fromLoose(v Value, t schema.Type, options map[string]Value) Value {
 	switch {
 	case v.Type.Equal(t) && !strings.Contains(looseDuckDB(v.Type), "JSON"):
 		return v
 	case t.Kind == schema.Struct:
-		return c.unlessNull(v, c.fieldsFromLoose(v, t, options))
+		fields := Fields(v)[:len(t.Fields)]
+		for i, field := range fields {
+			fields[i] = c.fromLoose(field, t.Fields[i].Type, options).As(field.Name)
+		}
+		return c.unlessNull(v, c.pack(fields))
 	case t.Kind == schema.Array:
 		return c.each(v, func(element Value) Value { return c.fromLoose(element, *t.Element, options) })
 	case t.Kind == schema.Map && t.Key.Kind == schema.String:
@@ -164,7 +161,7 @@ func (c *call) fromLoose(v Value, t schema.Type, options map[string]Value) Value
 // fromJSONText converts one JSON value, in which a string still has its quotes.
 func (c *call) fromJSONText(text Value, t schema.Type, options map[string]Value) Value {
 	target := raw(t.DuckDB())
-	unquoted := c.sql(stringType, `CASE WHEN starts_with($1, '"') THEN replace(trim($1, '"'), '\/', '/') END`, text)
+	unquoted := c.sql(stringType, `CASE WHEN starts_with($1, '"') THEN substring($1, 2, length($1) - 2) END`, text)
 	switch {
 	case t.Kind == schema.Boolean:
 		return c.sql(t, "CASE $1 WHEN 'true' THEN true WHEN 'false' THEN false END", text)

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"slices"
+	"strconv"
 
 	"sluice/internal/schema"
 )
@@ -173,8 +174,13 @@ func (c *call) round(function string, x Value, places int) Value {
 	if function == "round" && places >= 0 {
 		digits = widest(places)
 	}
-	return c.sql(x.Type, "coalesce(CAST(CAST("+function+"(TRY_CAST(CAST(CAST($1 AS DOUBLE) AS VARCHAR) AS $3), $2) AS VARCHAR) AS $4), $1)",
-		x, integer(places), raw(digits.DuckDB()), raw(x.Type.DuckDB()))
+	template := "coalesce(CAST(CAST(" + function + "(TRY_CAST(CAST(CAST($1 AS DOUBLE) AS VARCHAR) AS $3), $2) AS VARCHAR) AS $4), $1)"
+	if power := "1e" + strconv.Itoa(places); x.Type.Kind == schema.Double && places >= 0 && places <= 15 {
+		// Away from a tie, binary arithmetic gives the same result much faster.
+		scaled := "$1 * " + power
+		template = "CASE WHEN abs(" + scaled + ") < 1e12 AND abs(" + scaled + " - round(" + scaled + ")) < 0.499 THEN round(" + scaled + ") / " + power + " + 0 ELSE " + template + " END"
+	}
+	return c.sql(x.Type, template, x, integer(places), raw(digits.DuckDB()), raw(x.Type.DuckDB()))
 }
 
 func (c *call) roundToward(correction string, x Value, places int) Value {

@@ -13,9 +13,6 @@ func operators() []function {
 }
 
 func arithmeticOperators() []function {
-	numbers := func(operator string) form {
-		return built("a NUMERIC, b NUMERIC", "NUMERIC", func(c *call, a []Value) Value { return c.arithmetic(operator, a[0], a[1]) })
-	}
 	// A string or NULL takes its type from the other operand, so it must arrive uncast.
 	loose := func(operator string) form {
 		return built("a ANY, b ANY", "NUMERIC", func(c *call, a []Value) Value { return c.arithmetic(operator, a[0], a[1]) })
@@ -34,7 +31,7 @@ func arithmeticOperators() []function {
 			loose("*")),
 		define("/", "The quotient, a DOUBLE unless an operand is a DECIMAL. Division by zero is an error.",
 			built("a INTERVAL, b NUMERIC", "INTERVAL", func(c *call, a []Value) Value { return c.scaleInterval("/", a[0], a[1]) }),
-			numbers("/")),
+			loose("/")),
 		define("div", "`a DIV b`: the quotient without its fraction.", built("a ANY, b ANY", "BIGINT", integerDivide)),
 		define("% mod", "The remainder, with the sign of `a`.", loose("%")),
 	}

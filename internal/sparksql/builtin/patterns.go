@@ -140,7 +140,7 @@ func split(c *call, a []Value) Value {
 	pattern, _ := c.regularExpression(a[1])
 	limit := c.count(a[2], "limit", -1<<31, 1<<31-1)
 	if limit > 0 {
-		return c.sql(pieces, "invoke(lambda #pieces, #gaps: CASE WHEN len(#pieces) > $3 THEN list_append(list_slice(#pieces, 1, $3 - 1), "+
+		return c.sql(pieces, "invoke(lambda #pieces, #gaps: CASE WHEN #gaps IS NULL THEN NULL WHEN len(#pieces) > $3 THEN list_append(list_slice(#pieces, 1, $3 - 1), "+
 			"substring($1, 1 + length(array_to_string(list_slice(#pieces, 1, $3 - 1) || list_slice(#gaps, 1, $3 - 1), '')))) ELSE #pieces END, "+
 			"regexp_split_to_array($1, $2), regexp_extract_all($1, $2))", a[0], pattern, integer(limit))
 	}

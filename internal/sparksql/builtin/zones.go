@@ -16,23 +16,15 @@ type zone struct {
 	computed string // SQL
 }
 
-const (
-	offsetPattern = `(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?(\d\d))?(?::?(\d\d))?`
-	// shortZones are the abbreviations that Java and DuckDB both know.
-	shortZones = "ACT|AET|AGT|ART|AST|BET|BST|CAT|CET|CNT|CST|CTT|EAT|ECT|EET|EST|HST|IET|IST|JST|MIT|MST|NET|NST|PLT|PNT|PRT|PST|SST|VST|WET"
-	zoneNames  = `Z|UTC|GMT|UT|` + shortZones + `|(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Canada|Etc|Europe|Indian|Pacific|US)/[\w/+-]+`
-	// zonePattern matches the zones that may follow a time in text.
-	zonePattern = `(?:UTC|GMT|UT)?[+-]\d\d?(?::?\d\d){0,2}|` + zoneNames
-)
-
 var (
-	fixedOffset = regexp.MustCompile("^" + offsetPattern + "$")
-	shortZone   = regexp.MustCompile("^(" + shortZones + ")$")
+	fixedOffset = regexp.MustCompile(`^(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?(\d\d))?(?::?(\d\d))?$`)
+	// shortZone matches the abbreviations that Java and DuckDB both know.
+	shortZone = regexp.MustCompile(`^(ACT|AET|AGT|ART|AST|BET|BST|CAT|CNT|CST|CTT|EAT|ECT|IET|IST|JST|MIT|NET|NST|PLT|PNT|PRT|PST|SST|VST)$`)
 )
 
 func parseZone(name string) (zone, error) {
 	switch name {
-	case "", "Z", "UT", "UTC", "GMT", "Etc/UTC":
+	case "Z", "UT", "UTC", "GMT", "Etc/UTC":
 		return zone{}, nil
 	}
 	if parts := fixedOffset.FindStringSubmatch(name); parts != nil {
@@ -46,7 +38,7 @@ func parseZone(name string) (zone, error) {
 		}
 		return zone{seconds: seconds}, nil
 	}
-	if _, err := time.LoadLocation(name); err != nil && !shortZone.MatchString(name) || name == "Local" {
+	if _, err := time.LoadLocation(name); err != nil && !shortZone.MatchString(name) || name == "Local" || name == "" {
 		return zone{}, fmt.Errorf("there is no time zone %q: write a region such as Europe/Paris, or an offset such as +01:00", name)
 	}
 	return zone{region: name}, nil
