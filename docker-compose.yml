@@ -36,12 +36,12 @@ x-sluice: &sluice
 services:
   serve:
     <<: *sluice
-    # Only loopback reaches this port. Put a proxy that ends TLS in front to open it further.
-    command: [serve, --listen, ":8484", --behind-proxy]
+    # Only loopback reaches these ports. Put a proxy that ends TLS in front to open them further.
+    command: [serve, --listen, ":8484", --listen-postgres, ":5433", --behind-proxy]
     environment:
       <<: *environment
       SLUICE_ADMIN_TOKEN: ${SLUICE_ADMIN_TOKEN:?see the top of docker-compose.yml}
-    ports: ["127.0.0.1:8484:8484"]
+    ports: ["127.0.0.1:8484:8484", "127.0.0.1:5433:5433"]
     healthcheck:
       <<: *health
       test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8484/healthz"]

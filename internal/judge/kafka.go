@@ -2,7 +2,6 @@ package judge
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,15 +14,6 @@ import (
 )
 
 const kafkaVersion = "4.1.1"
-
-const kafkaPOM = `<project>
-  <modelVersion>4.0.0</modelVersion>
-  <groupId>sluice</groupId><artifactId>kafka-judge</artifactId><version>1</version>
-  <dependencies>
-    <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>` + kafkaVersion + `</version></dependency>
-    <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version></dependency>
-  </dependencies>
-</project>`
 
 const kafkaProperties = `process.roles=broker,controller
 node.id=1
@@ -74,7 +64,8 @@ func Kafka(t testing.TB) KafkaBroker {
 	must(t, os.WriteFile(properties, fmt.Appendf(nil, kafkaProperties,
 		filepath.Join(dir, "data"), plain, secure, controller, keystore, broker.Username, broker.Password), 0o600))
 
-	java := []string{"-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", filepath.Join(kafkaLibraries(t), "*")}
+	classPath := ClassPath(t, "org.apache.kafka:kafka_2.13:"+kafkaVersion, "org.slf4j:slf4j-simple:1.7.36")
+	java := []string{"-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", classPath}
 	credential := fmt.Sprintf("=[name=%s,password=%s]", broker.Username, broker.Password)
 	must(t, usercache.Run(t.Context(), "java", append(java, "kafka.tools.StorageTool", "format", "--config", properties,
 		"--cluster-id", "c2x1aWNlLWNvbmZvcm1zIQ", "--add-scram", "SCRAM-SHA-256"+credential, "--add-scram", "SCRAM-SHA-512"+credential)...))
@@ -83,19 +74,6 @@ func Kafka(t testing.TB) KafkaBroker {
 	must(t, err)
 	t.Cleanup(stop)
 	return broker
-}
-
-func kafkaLibraries(t testing.TB) string {
-	dir, err := usercache.Install(t.Context(), "kafka-"+kafkaVersion, func(dir string) error {
-		pom := filepath.Join(dir, "pom.xml")
-		if err := errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(pom, []byte(kafkaPOM), 0o644)); err != nil {
-			return err
-		}
-		return usercache.Run(t.Context(), "mvn", "--batch-mode", "--quiet", "--file", pom,
-			"dependency:copy-dependencies", "-DoutputDirectory="+filepath.Join(dir, "lib"))
-	})
-	must(t, err)
-	return filepath.Join(dir, "lib")
 }
 
 func freePort(t testing.TB) int {

@@ -33,6 +33,7 @@ func printAddresses(state localstack.State) {
 	home, _ := localstack.Home() // the stack runs there
 	fmt.Printf("Data             %s\n", home)
 	fmt.Printf("Catalog service  %s\n", state.URL)
+	fmt.Printf("BI tools         PostgreSQL protocol at %s:%d\n", state.QueryHost, state.QueryPort)
 	fmt.Printf("Temporal         %s, UI at %s\n", state.TemporalAddress, state.TemporalUI)
 	fmt.Printf("Kafka            %s\n", state.KafkaBrokers)
 	fmt.Printf("Mail catcher     smtp://%s, keeps mail in %s\n", state.SMTPAddress, filepath.Join(home, mailFolder))
@@ -62,9 +63,7 @@ func envCommand() *cobra.Command {
 			exports := [][2]string{
 				{"SLUICE_URL", state.URL}, {"TEMPORAL_ADDRESS", state.TemporalAddress},
 				{"TEMPORAL_CLI_ADDRESS", state.TemporalAddress}, {"KAFKA_BROKERS", state.KafkaBrokers},
-			}
-			if state.QueryPort != 0 {
-				exports = append(exports, [2]string{"PGHOST", state.QueryHost}, [2]string{"PGPORT", strconv.Itoa(state.QueryPort)})
+				{"PGHOST", state.QueryHost}, {"PGPORT", strconv.Itoa(state.QueryPort)},
 			}
 			for _, export := range exports {
 				fmt.Printf("export %s=%s\n", export[0], export[1]) // loopback addresses need no quoting

@@ -28,7 +28,7 @@ func TestProduction_WorkersTakeOverFromEachOther(t *testing.T) {
 	s.mentions(checked.with("SLUICE_SECRET_KEY=short").fails("worker"), "SLUICE_SECRET_KEY")
 	s.mentions(checked.with("SLUICE_MEMORY_MIB=lots").fails("worker"), "SLUICE_MEMORY_MIB")
 
-	service := start("serve", "--listen", "127.0.0.1:0")
+	service := start("serve", "--listen", "127.0.0.1:0", "--listen-postgres", "127.0.0.1:0")
 	s = s.with("SLUICE_URL=http://"+regexp.MustCompile(`address=(\S+)`).FindStringSubmatch(service.output())[1], "SLUICE_TOKEN="+token)
 	s.shop("shop")
 	s.mentions(s.fails("deploy", "shop"), "relative")

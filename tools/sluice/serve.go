@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/client"
+	"golang.org/x/sync/errgroup"
 
 	"sluice/catalog"
 	"sluice/catalog/query"
@@ -21,17 +22,18 @@ import (
 // serving holds the settings of `serve`.
 type serving struct {
 	production
-	config                        catalog.Config
-	address, certFile, tlsKeyFile string
-	queryMiB                      int64
+	config                   catalog.Config
+	address, postgresAddress string
+	certFile, tlsKeyFile     string
+	queryMiB                 int64
 }
 
 func serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the catalog service",
-		Long:  "Serve sign-in, grants, queries and the HTTP API. SLUICE_ADMIN_TOKEN sets the administrator's token.\n\n" + environmentHelp,
-		Example: `  sluice serve --listen :8484 --tls-cert cert.pem --tls-key key.pem \
+		Long:  "Serve sign-in, grants, queries, the HTTP API and the PostgreSQL protocol. SLUICE_ADMIN_TOKEN sets the administrator's token.\n\n" + environmentHelp,
+		Example: `  sluice serve --listen :8484 --listen-postgres :5433 --tls-cert cert.pem --tls-key key.pem \
     --database-url postgres://sluice@db/sluice --warehouse s3://lake/sluice --temporal-address temporal:7233`,
 		Args: cobra.NoArgs,
 	}
@@ -39,6 +41,7 @@ func serveCommand() *cobra.Command {
 	s.addFlags(command)
 	flags := command.Flags()
 	flags.StringVar(&s.address, "listen", fmt.Sprintf("127.0.0.1:%d", usualServicePort), "the host:port of the HTTP API")
+	flags.StringVar(&s.postgresAddress, "listen-postgres", fmt.Sprintf("127.0.0.1:%d", usualQueryPort), "the host:port for BI tools and other clients of PostgreSQL")
 	flags.StringVar(&s.certFile, "tls-cert", "", "a PEM `file` of the certificate, which is needed off loopback")
 	flags.StringVar(&s.tlsKeyFile, "tls-key", "", "a PEM `file` of its key")
 	flags.BoolVar(&s.config.BehindProxy, "behind-proxy", false, "a proxy ends TLS, so none is needed here")
@@ -63,13 +66,17 @@ func (s *serving) serve(ctx context.Context) error {
 		s.config.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
 		s.keepPrivate(s.tlsKeyFile)
 	}
-	listener, err := net.Listen("tcp", s.address)
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
-	if err := s.config.CheckListener(listener); err != nil {
-		return err
+	var listeners []net.Listener
+	for _, address := range []string{s.address, s.postgresAddress} {
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			return err
+		}
+		defer listener.Close()
+		if err := s.config.CheckListener(listener); err != nil {
+			return err
+		}
+		listeners = append(listeners, listener)
 	}
 	return s.run(ctx, func(e *engine.Engine, temporal client.Client) error {
 		s.config.AdminToken, s.config.Dispatcher = os.Getenv("SLUICE_ADMIN_TOKEN"), dispatch.New(e.Store, temporal)
@@ -81,7 +88,15 @@ func (s *serving) serve(ctx context.Context) error {
 		if err := s.config.Dispatcher.RestoreSchedules(ctx); err != nil {
 			return err
 		}
-		slog.Info("catalog service ready", "address", listener.Addr())
-		return service.Serve(ctx, listener)
+		slog.Info("catalog service ready", "address", listeners[0].Addr(), "postgres", listeners[1].Addr())
+		return serveBoth(ctx, service, listeners[0], listeners[1])
 	})
+}
+
+// serveBoth answers at both doors until ctx ends or one of them fails.
+func serveBoth(ctx context.Context, service *catalog.Service, http, postgres net.Listener) error {
+	doors, ctx := errgroup.WithContext(ctx)
+	doors.Go(func() error { return service.Serve(ctx, http) })
+	doors.Go(func() error { return service.ServePostgres(ctx, postgres) })
+	return doors.Wait()
 }

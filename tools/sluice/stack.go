@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -25,6 +26,7 @@ import (
 
 const (
 	usualServicePort = 8484
+	usualQueryPort   = 5433
 	mailFolder       = "mail"
 )
 
@@ -151,7 +153,13 @@ func (s *stack) serve(data installation, dispatcher *dispatch.Dispatcher) (stop 
 		return nil, err
 	}
 	s.state.URL = "http://" + listener.Addr().String()
-	return s.background(func(ctx context.Context) error { return service.Serve(ctx, listener) }), nil
+	queries, err := localstack.Listen(usualQueryPort)
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	address := queries.Addr().(*net.TCPAddr)
+	s.state.QueryHost, s.state.QueryPort = address.IP.String(), address.Port
+	return s.background(func(ctx context.Context) error { return serveBoth(ctx, service, listener, queries) }), nil
 }
 
 func adminToken(path string) (string, error) {
