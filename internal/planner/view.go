@@ -26,12 +26,16 @@ func (p *Plan) BindView(ctx context.Context, db duck.Session, view, owner *Flow,
 	if err != nil {
 		return store.ViewChange{}, err
 	}
+	lineage, err := program.Lineage(ctx, db, view, own)
+	if err != nil {
+		return store.ViewChange{}, err
+	}
 	relations := map[string]string{}
 	for _, stage := range program.Stages {
 		relations[stage.Relation] = stage.Over(relations)
 	}
 	return store.ViewChange{
-		Name: view.Target.Name, Comment: view.Target.Declared.Comment, Lineage: lineageOf(view),
+		Name: view.Target.Name, Comment: view.Target.Declared.Comment, Lineage: lineage,
 		View: store.View{SQL: relations[program.Output().Relation], Columns: program.Output().Columns},
 	}, nil
 }
@@ -47,16 +51,4 @@ func (p *Plan) Declarations() []store.DeclaredDataset {
 		}
 	}
 	return declared
-}
-
-func lineageOf(flows ...*Flow) []store.Derivation {
-	var lineage []store.Derivation
-	for _, flow := range flows {
-		for _, input := range flow.Inputs {
-			if !slices.ContainsFunc(lineage, func(d store.Derivation) bool { return d.Input == input.String() }) {
-				lineage = append(lineage, store.Derivation{Input: input.String()})
-			}
-		}
-	}
-	return lineage
 }

@@ -30,6 +30,7 @@ type Commit struct {
 	Tables     []TableChange
 	Flows      []FlowChange
 	Views      []ViewChange
+	Lineage    []LineageChange
 	Progress   []FlowProgress
 	Events     []Event
 	Outbox     []OutboxBatch
@@ -70,6 +71,7 @@ func (s *Store) Commit(ctx context.Context, lease *Lease, commit Commit) error {
 	for _, change := range commit.Flows {
 		change.queue(&batch)
 	}
+	queueLineage(&batch, commit.Lineage)
 	queueProgress(&batch, commit.RunID, commit.Progress)
 	queueEvents(&batch, lease.PipelineID, commit.Events)
 	queueOutbox(&batch, commit.Outbox)

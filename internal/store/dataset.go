@@ -49,14 +49,6 @@ type RefusedRow struct {
 	Deployment int64             `json:"deployment"`
 }
 
-// Derivation says that a dataset is computed from an input: a dataset's full
-// name, or a description of a source.
-type Derivation struct {
-	Input string `json:"input"`
-	// Columns maps each of the dataset's columns to the input's that it comes from.
-	Columns map[string][]string `json:"columns,omitempty"`
-}
-
 const selectDatasets = `
 	SELECT ` + objectColumns + `, coalesce(d.pipeline_id, 0), d.kind, d.private, coalesce(d.table_id, 0), d.view, d.lineage
 	FROM datasets d JOIN objects o USING (id) `

@@ -82,7 +82,11 @@ func (q Queries) DeclareDatasets(ctx context.Context, pipeline Object, datasets 
 var unsafeInFolderName = regexp.MustCompile(`[^a-z0-9_/]`)
 
 func (q Queries) declareDataset(ctx context.Context, pipeline Object, d DeclaredDataset) (int64, error) {
-	if err := q.checkClaim(ctx, pipeline, d); err != nil {
+	existing, err := q.Dataset(ctx, d.Name)
+	if err == nil {
+		err = checkClaim(existing, pipeline, d)
+	}
+	if err != nil && !errors.Is(err, ErrNotFound) {
 		return 0, err
 	}
 	object, err := q.ensureObject(ctx, DatasetClass, d.Name, pipeline.OwnerID)
@@ -100,7 +104,7 @@ func (q Queries) declareDataset(ctx context.Context, pipeline Object, d Declared
 		INSERT INTO datasets (id, pipeline_id, kind, private, lineage, table_id)
 		VALUES ($1, $2, $3, $4, coalesce($5::jsonb, '[]'), (TABLE generation))
 		ON CONFLICT (id) DO UPDATE SET pipeline_id = $2, private = $4, lineage = excluded.lineage`,
-		object.ID, pipeline.ID, d.Kind, d.Private, d.Lineage, location, d.Comment)
+		object.ID, pipeline.ID, d.Kind, d.Private, keepColumns(d.Lineage, existing.Lineage), location, d.Comment)
 	if err != nil {
 		return 0, fmt.Errorf("create %s %s: %w", d.Kind, d.Name, err)
 	}
@@ -108,13 +112,8 @@ func (q Queries) declareDataset(ctx context.Context, pipeline Object, d Declared
 }
 
 // checkClaim refuses a name that is taken by something else.
-func (q Queries) checkClaim(ctx context.Context, pipeline Object, d DeclaredDataset) error {
-	existing, err := q.Dataset(ctx, d.Name)
+func checkClaim(existing Dataset, pipeline Object, d DeclaredDataset) error {
 	switch {
-	case errors.Is(err, ErrNotFound):
-		return nil
-	case err != nil:
-		return err
 	case existing.PipelineID != pipeline.ID && (existing.PipelineID != 0 || existing.OwnerID != pipeline.OwnerID):
 		return fault.Userf("%s already belongs to another pipeline: choose another name, or drop it first", d.Name)
 	case existing.Kind != d.Kind:
