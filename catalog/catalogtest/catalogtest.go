@@ -35,6 +35,8 @@ type Stack struct {
 	Admin   *client.Client
 	// DB is a DuckDB of the test's own.
 	DB *sql.DB
+	// DatabaseURL is the catalog database's.
+	DatabaseURL string
 
 	t        testing.TB
 	pipeline store.Pipeline
@@ -45,7 +47,8 @@ func Start(t testing.TB, adjust ...func(*catalog.Config)) *Stack {
 	t.Helper()
 	ctx, s, warehouse := t.Context(), &Stack{t: t}, t.TempDir()
 	var err error
-	s.Store, err = store.Open(ctx, stacktest.Postgres(t))
+	s.DatabaseURL = stacktest.Postgres(t)
+	s.Store, err = store.Open(ctx, s.DatabaseURL)
 	s.Must(err)
 	t.Cleanup(s.Store.Close)
 	s.CacheDir, s.AdminToken = t.TempDir(), access.NewToken()

@@ -54,7 +54,7 @@ func (s *Service) plan(ctx context.Context, e *execution, session Session, sql s
 	if err != nil {
 		return s.recordRefusal(ctx, session, err)
 	}
-	request := guard.Request{Query: query, Path: session.Path, Scratch: s.pool.scratch, System: session.System}
+	request := guard.Request{Query: query, Path: session.Path, TimeZone: session.TimeZone, Scratch: s.pool.scratch, System: session.System}
 	err = s.config.Access.Read(ctx, session.Principal, func(reader *access.Judge) (err error) {
 		e.plan, err = s.resolver.Plan(ctx, reader, e.lease, request)
 		return err

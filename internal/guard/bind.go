@@ -28,10 +28,12 @@ type binder struct {
 	// datasets holds the current rows of each dataset met so far, by id. The entry
 	// of one that is still being bound is nil.
 	datasets map[int64]*relation
+	// spooled counts the bytes copied out of the catalog database.
+	spooled int
 }
 
 func (r *Resolver) newBinder(reader *access.Judge, parser Parser, request Request, prefix string) *binder {
-	return &binder{&Plan{catalog: reader.Catalog, lake: r.Lake}, reader, parser, request, prefix, map[int64]*relation{}}
+	return &binder{&Plan{catalog: reader.Catalog, lake: r.Lake}, reader, parser, request, prefix, map[int64]*relation{}, 0}
 }
 
 // scope says whose SQL is being bound.
@@ -117,7 +119,7 @@ func (b *binder) render(ctx context.Context, query *sqltree.Node, views []string
 
 func (b *binder) bindTable(ctx context.Context, table *sqltree.Node, s scope) (string, error) {
 	if table.Type() == "TABLE_FUNCTION" {
-		bound, err := b.tableFunction(ctx, table.Get("function"), s)
+		bound, err := b.tableFunction(ctx, table, s)
 		return bound.view, err
 	}
 	name, at, err := splitMoment(table)
@@ -127,7 +129,7 @@ func (b *binder) bindTable(ctx context.Context, table *sqltree.Node, s scope) (s
 	case s.input != "" && slices.Equal(name, []string{s.input}):
 		return s.input, nil
 	case s.top && at == nil:
-		if view, err := b.system(ctx, name); view != "" || err != nil {
+		if view, err := b.system(ctx, table, name); view != "" || err != nil {
 			return view, err
 		}
 	}

@@ -24,7 +24,8 @@ var QuarantineColumns = schema.Columns{
 	{Name: "record", Type: schema.Of(schema.String)},
 }
 
-func (b *binder) tableFunction(ctx context.Context, call *sqltree.Node, s scope) (relation, error) {
+func (b *binder) tableFunction(ctx context.Context, table *sqltree.Node, s scope) (relation, error) {
+	call := table.Get("function")
 	function := functionName(call)
 	var arguments []string
 	for _, argument := range call.Arguments() {
@@ -44,7 +45,7 @@ func (b *binder) tableFunction(ctx context.Context, call *sqltree.Node, s scope)
 	case function == "quarantine" && count == 1:
 		return b.quarantine(ctx, store.DatasetClass.Named(dataset()))
 	case function == "event_log" && count == 1:
-		return b.eventLog(ctx, arguments[0])
+		return b.eventLog(ctx, table, arguments[0])
 	case function == "table_changes" && (count == 2 || count == 3):
 		return b.changes(ctx, dataset(), arguments[1:], s)
 	default:
@@ -93,7 +94,14 @@ func (b *binder) quarantine(ctx context.Context, ref store.Ref) (relation, error
 const eventLogQuery = `SELECT id, "timestamp", level, event_type, message, details, flow_name, run_id,
 	{pipeline_name: %s, update_id: run_id, flow_name: flow_name} AS origin FROM %s`
 
-func (b *binder) eventLog(ctx context.Context, name string) (relation, error) {
+// eventColumns leaves out details, which is JSON and so cannot narrow what is copied.
+var eventColumns = schema.Columns{
+	logColumn("id", schema.Long), logColumn("run_id", schema.Long), logColumn("timestamp", schema.Timestamp),
+	logColumn("level", schema.String), logColumn("event_type", schema.String), logColumn("flow_name", schema.String),
+	logColumn("message", schema.String),
+}
+
+func (b *binder) eventLog(ctx context.Context, table *sqltree.Node, name string) (relation, error) {
 	if err := b.reader.Require(ctx, access.Own, store.PipelineClass.Named(name)); err != nil {
 		return relation{}, err
 	}
@@ -101,10 +109,6 @@ func (b *binder) eventLog(ctx context.Context, name string) (relation, error) {
 	if err != nil {
 		return relation{}, err
 	}
-	const columns = `id: 'BIGINT', run_id: 'BIGINT', "timestamp": 'TIMESTAMPTZ', level: 'VARCHAR', event_type: 'VARCHAR',
-		flow_name: 'VARCHAR', message: 'VARCHAR', details: 'JSON'`
-	events, err := spool(b, columns, pages(func(after store.Event) ([]store.Event, error) {
-		return b.reader.Catalog.Events(ctx, pipeline.ID, after.ID, pageRows)
-	}))
+	events, err := b.spoolLog(ctx, table, store.EventLog(pipeline.ID), eventColumns, "details: 'JSON'")
 	return b.add(View{SQL: fmt.Sprintf(eventLogQuery, duck.String(pipeline.Name), events)}, nil), err
 }

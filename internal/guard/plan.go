@@ -46,6 +46,8 @@ type Resolver struct {
 type Request struct {
 	Query *sqltree.Node
 	Path  Path
+	// TimeZone is the one that the query will run in; "" is UTC.
+	TimeZone string
 	// Scratch is a folder for rows that are copied out of the catalog database.
 	Scratch string
 	// System, if set, is asked first about every name. It returns trusted SQL

@@ -1,29 +1,31 @@
 package guard
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
-	"iter"
-	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"sluice/internal/access"
-	"sluice/internal/duck"
+	"sluice/internal/schema"
+	"sluice/internal/sqltree"
 	"sluice/internal/store"
 )
 
-const pageRows = 5000
+var auditColumns = schema.Columns{
+	logColumn("id", schema.Long), logColumn("event_time", schema.Timestamp), logColumn("principal", schema.String),
+	logColumn("origin", schema.String), logColumn("action", schema.String), logColumn("object_type", schema.String),
+	logColumn("object", schema.String), logColumn("allowed", schema.Boolean), logColumn("reason", schema.String),
+	logColumn("detail", schema.String),
+}
 
 // system binds a name that is Sluice's own or the door's, and returns "" for any other.
-func (b *binder) system(ctx context.Context, name []string) (view string, err error) {
+func (b *binder) system(ctx context.Context, table *sqltree.Node, name []string) (view string, err error) {
 	var from string
 	switch b.request.Path.complete(name, 3) {
 	case "system.access.audit":
-		from, err = b.audit(ctx)
+		from, err = b.audit(ctx, table)
 	case "system.access.table_lineage":
 		from, err = b.lineage(ctx, "(SELECT DISTINCT source, target FROM %s ORDER BY ALL)")
 	case "system.access.column_lineage":
@@ -41,15 +43,11 @@ func (b *binder) system(ctx context.Context, name []string) (view string, err er
 	return b.add(View{SQL: "FROM " + from, Subject: strings.Join(name, ".")}, nil).view, err
 }
 
-func (b *binder) audit(ctx context.Context) (string, error) {
+func (b *binder) audit(ctx context.Context, table *sqltree.Node) (string, error) {
 	if err := b.reader.RequireAdministrator(ctx); err != nil {
 		return "", err
 	}
-	const columns = `id: 'BIGINT', event_time: 'TIMESTAMPTZ', principal: 'VARCHAR', origin: 'VARCHAR', action: 'VARCHAR',
-		object_type: 'VARCHAR', object: 'VARCHAR', allowed: 'BOOLEAN', reason: 'VARCHAR', detail: 'VARCHAR'`
-	return spool(b, columns, pages(func(after store.AuditRecord) ([]store.AuditRecord, error) {
-		return b.reader.Catalog.AuditRecords(ctx, after.ID, pageRows)
-	}))
+	return b.spoolLog(ctx, table, store.AuditLog(), auditColumns)
 }
 
 // Edge says that a dataset, or one of its columns, is computed from an input.
@@ -82,14 +80,18 @@ func Lineage(ctx context.Context, reader *access.Judge) ([]Edge, error) {
 				continue
 			}
 			edges = append(edges, Edge{Source: from.Input, Target: dataset.Name})
-			for _, column := range slices.Sorted(maps.Keys(from.Columns)) {
-				for _, source := range from.Columns[column] {
+			for column, sources := range from.Columns {
+				for _, source := range sources {
 					edges = append(edges, Edge{from.Input, source, dataset.Name, column})
 				}
 			}
 		}
 	}
-	return edges, nil
+	// Several flows can give one edge.
+	slices.SortFunc(edges, func(a, b Edge) int {
+		return slices.Compare([]string{a.Target, a.Source, a.TargetColumn, a.SourceColumn}, []string{b.Target, b.Source, b.TargetColumn, b.SourceColumn})
+	})
+	return slices.Compact(edges), nil
 }
 
 func (b *binder) lineage(ctx context.Context, query string) (string, error) {
@@ -98,43 +100,12 @@ func (b *binder) lineage(ctx context.Context, query string) (string, error) {
 		return "", err
 	}
 	const columns = `source: 'VARCHAR', source_column: 'VARCHAR', target: 'VARCHAR', target_column: 'VARCHAR'`
-	from, err := spool(b, columns, func(yield func([]Edge, error) bool) { yield(edges, nil) })
-	return fmt.Sprintf(query, from), err
-}
-
-// pages reads a log to its end. Read gets the last row so far: at first the zero one.
-func pages[Row any](read func(after Row) ([]Row, error)) iter.Seq2[[]Row, error] {
-	return func(yield func([]Row, error) bool) {
-		var last Row
-		for {
-			page, err := read(last)
-			if !yield(page, err) || len(page) < pageRows {
+	from, err := b.spool(columns, func(yield func(json.RawMessage, error) bool) {
+		for _, edge := range edges {
+			if !yield(json.Marshal(edge)) {
 				return
 			}
-			last = page[len(page)-1]
 		}
-	}
-}
-
-// spool copies rows to a file that lasts as long as the plan, since the DuckDB
-// that runs it cannot reach the catalog database. It returns a FROM item.
-func spool[Row any](b *binder, columns string, rows iter.Seq2[[]Row, error]) (string, error) {
-	file, err := os.CreateTemp(b.request.Scratch, "rows-*.json")
-	if err != nil {
-		return "", fmt.Errorf("copy rows for a query: %w", err)
-	}
-	defer file.Close()
-	b.releases = append(b.releases, func() { os.Remove(file.Name()) })
-	buffer := bufio.NewWriter(file)
-	encoder := json.NewEncoder(buffer)
-	for page, err := range rows {
-		for i := 0; err == nil && i < len(page); i++ {
-			err = encoder.Encode(page[i])
-		}
-		if err != nil {
-			return "", fmt.Errorf("copy rows for a query: %w", err)
-		}
-	}
-	return fmt.Sprintf("read_json(%s, format = 'newline_delimited', hive_partitioning = false, columns = {%s})",
-		duck.String(file.Name()), columns), buffer.Flush()
+	})
+	return fmt.Sprintf(query, from), err
 }

@@ -10,18 +10,16 @@ import (
 
 // AuditRecord is one decision or change.
 type AuditRecord struct {
-	ID        int64     `json:"id"`
-	At        time.Time `json:"event_time"`
-	Principal string    `json:"principal"`
+	Principal string
 	// Origin is the door and the address that the request came through.
-	Origin     string `json:"origin"`
-	Action     string `json:"action"`
-	ObjectType Class  `json:"object_type"`
-	Object     string `json:"object"`
-	Allowed    bool   `json:"allowed"`
-	Reason     string `json:"reason"`
+	Origin     string
+	Action     string
+	ObjectType Class
+	Object     string
+	Allowed    bool
+	Reason     string
 	// Detail is the statement, or what a change did.
-	Detail string `json:"detail"`
+	Detail string
 }
 
 // Audit appends records.
@@ -39,9 +37,25 @@ func (q Queries) Audit(ctx context.Context, records ...AuditRecord) error {
 	return nil
 }
 
-// AuditRecords lists up to limit records that come after the given id.
-func (q Queries) AuditRecords(ctx context.Context, afterID int64, limit int) ([]AuditRecord, error) {
-	return all[AuditRecord](ctx, q, `
-		SELECT id, at, principal, origin, action, object_type, object, allowed, reason, detail
-		FROM audit WHERE id > $1 ORDER BY id LIMIT $2`, afterID, limit)
+const (
+	auditRetention = 365 * 24 * time.Hour
+	// auditBatch keeps each transaction of ExpireAudit short.
+	auditBatch = 5000
+)
+
+// ExpireAudit deletes the records that are past retention. It looks only at the
+// lowest ids, since ids rise with time.
+func (q Queries) ExpireAudit(ctx context.Context) error {
+	for {
+		deleted, err := q.db.Exec(ctx, `
+			DELETE FROM audit WHERE id = ANY (ARRAY (
+				SELECT id FROM (SELECT id, at FROM audit ORDER BY id LIMIT $2) oldest WHERE at < now() - $1::interval))`,
+			auditRetention, auditBatch)
+		if err != nil {
+			return fmt.Errorf("trim the audit table: %w", err)
+		}
+		if deleted.RowsAffected() == 0 {
+			return nil
+		}
+	}
 }
