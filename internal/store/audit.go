@@ -10,16 +10,18 @@ import (
 
 // AuditRecord is one decision or change.
 type AuditRecord struct {
-	Principal string
+	ID        int64     `json:"id"`
+	At        time.Time `json:"event_time"`
+	Principal string    `json:"principal"`
 	// Origin is the door and the address that the request came through.
-	Origin     string
-	Action     string
-	ObjectType Class
-	Object     string
-	Allowed    bool
-	Reason     string
+	Origin     string `json:"origin"`
+	Action     string `json:"action"`
+	ObjectType Class  `json:"object_type"`
+	Object     string `json:"object"`
+	Allowed    bool   `json:"allowed"`
+	Reason     string `json:"reason"`
 	// Detail is the statement, or what a change did.
-	Detail string
+	Detail string `json:"detail"`
 }
 
 // Audit appends records.
