@@ -35,6 +35,8 @@ type reader struct {
 	format    string // "" until the option or a file has given it
 	fields    fields // none until some file has shown them
 	warned    map[string]bool
+	// endsLines is whether a stream's latest new file had a line end at its end.
+	endsLines bool
 }
 
 func openReader(ctx context.Context, env source.Env, options option.Values, patient bool) (*reader, error) {
@@ -48,6 +50,7 @@ func openReader(ctx context.Context, env source.Env, options option.Values, pati
 	}
 	r := &reader{settings: settings, env: env, format: options["format"], warned: map[string]bool{}}
 	config := landing.Config{Path: options["path"], Patient: patient, ScratchDir: env.ScratchDir, Warn: r.warnOnce}
+	config.OpenLineQuiet = func() time.Duration { return r.openLineQuiet(patient) }
 	config.NameGlob, config.TopLevelOnly = options["pathGlobFilter"], !options.Bool("recursiveFileLookup")
 	if config.After, err = r.timeOption(ctx, "modifiedAfter"); err != nil {
 		return nil, err
@@ -165,7 +168,10 @@ func (r *reader) prepare(file *stagedFile) error {
 	case r.format == formatParquet:
 		return nil
 	}
-	if err := file.findOpenLine(); err != nil || !tabular {
+	if err := file.findOpenLine(); err != nil {
+		return err
+	}
+	if err := r.holdOpenLine(file); err != nil || !tabular {
 		return err
 	}
 	return r.prepareCSV(file)

@@ -1,8 +1,6 @@
 package files
 
 import (
-	"errors"
-	"os"
 	"slices"
 )
 
@@ -46,37 +44,13 @@ func (f *stagedFile) closeOldLine(oldSize int64) error {
 			return nil
 		}
 		if l.offset < oldSize {
-			f.oldLines++
+			f.oldLines, f.oldLineOpen = f.oldLines+1, true
 			if l.offset+int64(len(l.text)) > oldSize {
 				f.rejectLine(l, "the start of this line was loaded as a row before the rest was appended; write whole lines, or rename a finished file into the folder")
 			}
 		}
 		return errStop
 	})
-}
-
-// findOpenLine notes what the file's mark would be without a last line that has no
-// line end, which a writer may yet come back to.
-func (f *stagedFile) findOpenLine() error {
-	if f.workbook {
-		return nil
-	}
-	handle, err := os.Open(f.path)
-	if err != nil {
-		return err
-	}
-	defer handle.Close()
-	last := []byte{0}
-	if _, err := handle.ReadAt(last, f.mark.size-1); err != nil || last[0] == '\n' {
-		return err
-	}
-	err = f.eachLine(func(l line) error {
-		f.openLine, f.closedMark.size = l.number, l.offset
-		return nil
-	})
-	var sumErr error
-	f.closedMark.checksum, _, sumErr = f.prefix(f.closedMark.size)
-	return errors.Join(err, sumErr)
 }
 
 // finalMark covers only what has given rows for good. So a file that gave none is

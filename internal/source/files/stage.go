@@ -38,6 +38,8 @@ type stagedFile struct {
 	// openLine is the last line if it has no line end. The closedMark stops before it.
 	openLine   int64
 	closedMark mark
+	// oldLineOpen is set if the earlier version's last line gave a row without a line end.
+	oldLineOpen bool
 
 	layout csvLayout
 	// headerOnly files say nothing of their columns' types.

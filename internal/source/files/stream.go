@@ -27,8 +27,9 @@ const (
 
 // position is what a stream stores besides its ledger.
 type position struct {
-	Format string `json:"format,omitempty"`
-	Fields fields `json:"fields,omitempty"`
+	Format    string `json:"format,omitempty"`
+	Fields    fields `json:"fields,omitempty"`
+	EndsLines bool   `json:"ends_lines,omitempty"`
 }
 
 type stream struct {
@@ -60,7 +61,7 @@ func openStream(ctx context.Context, env source.Env, options option.Values, from
 	if err := json.Unmarshal(from.Position, &stored); err != nil {
 		return nil, fmt.Errorf("read the position of %s: %w", options["path"], err)
 	}
-	if s.fields = stored.Fields; s.format == "" {
+	if s.fields, s.endsLines = stored.Fields, stored.EndsLines; s.format == "" {
 		s.format = stored.Format
 	}
 	var markErr error
@@ -177,6 +178,9 @@ func (s *stream) loadPending(ctx context.Context) error {
 		slice := l.slice(files)
 		for _, file := range files {
 			s.reportChange(file)
+			if file.change == unchanged && file.rows > 0 && !file.workbook {
+				s.endsLines = file.openLine == 0
+			}
 			s.enter(slice, file.File, file.finalMark(s.ledger[validText(file.URL)]))
 		}
 		if err := s.enqueue(slice, len(l.files)-start+len(s.pending)); err != nil {
@@ -217,7 +221,7 @@ func (s *stream) enter(slice *source.Slice, file landing.File, m mark) {
 func (s *stream) enqueue(slice *source.Slice, filesLeft int) (err error) {
 	s.ready, s.owesEnd = append(s.ready, slice), filesLeft > 0
 	slice.Partial, slice.Lag = s.owesEnd, source.Lag{Amount: int64(filesLeft), Unit: "files"}
-	slice.Position, err = json.Marshal(position{s.format, s.fields})
+	slice.Position, err = json.Marshal(position{s.format, s.fields, s.endsLines})
 	return err
 }
 

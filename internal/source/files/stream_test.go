@@ -67,6 +67,29 @@ func TestFileThatIsOpenForWritingWaits(t *testing.T) {
 	r.want("1 | NULL", "22 | NULL")
 }
 
+func TestFileThatStopsInALineWaitsIfOthersDidNot(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, nil)
+	r.land("a.csv", "id\n1\n")
+	must(t, r.stream(toTheEnd))
+	stream, err := r.open(false)
+	must(t, err)
+	defer stream.Close()
+
+	r.clock = time.Now().Add(-time.Hour - 2*time.Second) // so it was written two seconds ago
+	r.land("b.csv", "id\n2\n3")
+	r.wantIdle(stream)
+	r.clock = time.Now().Add(-2 * time.Hour)
+	r.write("b.csv", os.O_APPEND, []byte("3\n"))
+	r.commit(r.next(stream))
+	r.want(idColumns, "1 | NULL", "2 | NULL", "33 | NULL")
+
+	r.clock = time.Now().Add(-time.Hour - 9*time.Second)
+	r.land("c.csv", "id\n4")
+	must(t, r.stream(toTheEnd))
+	r.want("4 | NULL")
+}
+
 func TestTriggeredRunLoadsAFileThatHasJustLanded(t *testing.T) {
 	r := newRig(t, nil)
 	must(t, os.WriteFile(filepath.Join(r.dir, "a.csv"), []byte("id\n1"), 0o600))

@@ -45,9 +45,12 @@ type Config struct {
 	Filter
 	// Patient readers wait for a file that was written a moment ago. Others get
 	// ErrUnsettled, and allow its writer longer to come back.
-	Patient    bool
-	ScratchDir string
-	Warn       func(message string)
+	Patient bool
+	// OpenLineQuiet, which may be nil, says how long a file in a folder must have
+	// been left alone if it stops in the middle of a line.
+	OpenLineQuiet func() time.Duration
+	ScratchDir    string
+	Warn          func(message string)
 }
 
 // Open checks that a folder exists. It does not connect to S3.

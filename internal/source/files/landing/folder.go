@@ -33,9 +33,10 @@ const (
 // Now and then it sweeps all files, which finds those that were rewritten.
 type folder struct {
 	selection
-	base    string
-	patient bool
-	warn    func(string)
+	base          string
+	patient       bool
+	openLineQuiet func() time.Duration
+	warn          func(string)
 
 	directories map[string]*directory
 	nextSweep   time.Time
@@ -57,7 +58,9 @@ func openFolder(config Config) (Area, error) {
 	if err != nil {
 		return nil, describeFailure(config.Path, err)
 	}
-	return &folder{selection: selection{config.Filter, pattern}, base: base, patient: config.Patient, warn: config.Warn}, nil
+	return &folder{
+		selection: selection{config.Filter, pattern}, base: base, patient: config.Patient, openLineQuiet: config.OpenLineQuiet, warn: config.Warn,
+	}, nil
 }
 
 // splitPath finds the folder that a path starts with. What exists is taken

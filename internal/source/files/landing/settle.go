@@ -6,6 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
+	"strings"
 	"time"
 
 	"sluice/internal/blob"
@@ -52,7 +54,7 @@ func (f *folder) read(ctx context.Context, file *File, consume func(io.Reader) e
 	if err != nil {
 		return err
 	}
-	if err := f.settle(ctx, handle, before.ModTime()); err != nil {
+	if err := f.settle(ctx, handle, before); err != nil {
 		return err
 	}
 	file.Object = blob.FileObject(file.Key, before)
@@ -67,7 +69,7 @@ func (f *folder) read(ctx context.Context, file *File, consume func(io.Reader) e
 	return consumeErr
 }
 
-func (f *folder) settle(ctx context.Context, handle *os.File, modified time.Time) error {
+func (f *folder) settle(ctx context.Context, handle *os.File, info fs.FileInfo) error {
 	quiet := quietForOthers
 	switch state := writersOf(handle); {
 	case state == someWriters:
@@ -77,7 +79,10 @@ func (f *folder) settle(ctx context.Context, handle *os.File, modified time.Time
 	case f.patient:
 		quiet = quietForPatient
 	}
-	age := time.Since(modified)
+	if f.openLineQuiet != nil && stopsInLine(handle, info) {
+		quiet = max(quiet, f.openLineQuiet())
+	}
+	age := time.Since(info.ModTime())
 	if age.Abs() >= quiet { // a time far ahead was set on purpose, or by another clock
 		return nil
 	}
@@ -90,4 +95,15 @@ func (f *folder) settle(ctx context.Context, handle *os.File, modified time.Time
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// stopsInLine is false for packed files, which show by themselves that they are cut
+// short. A line end in UTF-16 may finish with a zero.
+func stopsInLine(handle *os.File, info fs.FileInfo) bool {
+	if ending := strings.ToLower(path.Ext(info.Name())); ending == ".gz" || ending == ".xlsx" {
+		return false
+	}
+	last := []byte{0}
+	_, err := handle.ReadAt(last, info.Size()-1)
+	return err == nil && last[0] != '\n' && last[0] != '\r' && last[0] != 0
 }
