@@ -92,6 +92,8 @@ type Session struct {
 	guard.Path
 	// TimeZone, such as Asia/Kolkata, is that of timestamps in the query and its result. "" is UTC.
 	TimeZone string
+	// ReadOnly refuses every statement that would change something.
+	ReadOnly bool
 	// System supplies a door's own relations, such as pg_catalog. See guard.Request.
 	System func(ctx context.Context, reader *access.Judge, name []string) (string, error)
 	// Rewrite adapts a query's tree to a door's dialect, before any check.
@@ -154,6 +156,9 @@ func (s *Service) describe(ctx context.Context, session Session, query string) (
 func (s *Service) read(ctx context.Context, session Session, sql string) (context.Context, statement, error) {
 	ctx = access.WithStatement(ctx, sql)
 	parsed, err := parseStatement(sql, session.Path)
+	if c := parsed.command; session.ReadOnly && c != nil && c.list == nil {
+		err = fault.Userf("%s is refused: this session may only read", c.tag)
+	}
 	return ctx, parsed, s.recordRefusal(ctx, session, err)
 }
 
