@@ -57,7 +57,7 @@ func (s Spec) TargetColumns() schema.Columns {
 	switch {
 	case s.History:
 		return s.with(s.sequenceColumn(StartColumn), s.sequenceColumn(EndColumn))
-	case s.replays():
+	case s.replays() || s.Sequence == "":
 		return s.Columns
 	default:
 		return s.with(s.sequenceColumn(sequence))

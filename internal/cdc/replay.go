@@ -33,14 +33,19 @@ func (m *merge) replay(ctx context.Context) (store.Counters, error) {
 	if err != nil {
 		return store.Counters{}, err
 	}
+	return m.rebuild(ctx, query.String())
+}
+
+// rebuild makes a query's rows those of the touched keys.
+func (m *merge) rebuild(ctx context.Context, query string) (store.Counters, error) {
 	old, oldRows, err := m.touchedRows(ctx)
 	if err != nil {
 		return store.Counters{}, err
 	}
 	if oldRows == 0 {
-		return m.exchange(ctx, "", query.String())
+		return m.exchange(ctx, "", query)
 	}
-	rebuilt, _, err := m.step.Stage(ctx, query.String())
+	rebuilt, _, err := m.step.Stage(ctx, query)
 	if err != nil {
 		return store.Counters{}, err
 	}

@@ -15,6 +15,7 @@ import (
 	"sluice/internal/planner"
 	"sluice/internal/schema"
 	"sluice/internal/source"
+	"sluice/internal/stateful"
 	"sluice/internal/store"
 )
 
@@ -26,6 +27,9 @@ type execution struct {
 	slices   []*source.Slice
 	origin   string
 	counters store.Counters
+	// eventTime is the flow's after the step, if it has watermarks.
+	eventTime *stateful.Progress
+	refresh   refresh
 }
 
 // run takes a slice from each input and writes what they give.
@@ -34,6 +38,9 @@ func (f *flow) run(ctx context.Context) (err error) {
 	x := &execution{flow: f}
 	if x.now, err = f.lane.now(ctx); err != nil {
 		return err
+	}
+	if x.Kind == planner.Recompute {
+		x.refresh = x.planRefresh()
 	}
 	shapes, err := x.take(ctx)
 	if err != nil {
@@ -45,9 +52,19 @@ func (f *flow) run(ctx context.Context) (err error) {
 	if err := x.bind(ctx, shapes); err != nil {
 		return err
 	}
+	if err := x.confirmRefresh(ctx); err != nil {
+		return err
+	}
 	if err := x.write(ctx); err != nil {
 		return &originError{x.trace(ctx, err), err}
 	}
+	if err := x.storeLineage(ctx); err != nil {
+		return err
+	}
+	if x.Kind == planner.Recompute {
+		x.concludeRefresh()
+	}
+	x.setEventTime(x.eventTime)
 	x.counters.Busy = time.Since(started)
 	x.checkpoint.Fingerprint, x.checkpoint.Signature, x.checkpoint.ReadsClock = x.Fingerprint, x.program.Signature, x.program.ReadsClock
 	x.moveOn()
@@ -81,13 +98,22 @@ func (x *execution) quarantineRejected(ctx context.Context) error {
 func (x *execution) take(ctx context.Context) (shapes []source.Shape, err error) {
 	var origins []string
 	for i, feed := range x.feeds {
-		slice, err := feed.take(ctx)
+		var slice *source.Slice
+		consumed := x.Inputs[i].Stream == x.Streams()
+		if x.refresh.incremental {
+			consumed = x.Inputs[i] == x.refresh.growing
+		}
+		if x.refresh.incremental && consumed {
+			slice, err = feed.(*snapshot).takeGrowth(ctx, x.refresh.table, x.checkpoint.Growth.Version)
+		} else {
+			slice, err = feed.take(ctx)
+		}
 		if err != nil {
 			return nil, err
 		}
 		x.slices, shapes = append(x.slices, slice), append(shapes, slice.Shape)
 		// The static side of a stream is looked up, not consumed.
-		if x.Inputs[i].Stream == x.Streams() && slice.Origin != "" {
+		if consumed && slice.Origin != "" {
 			origins = append(origins, slice.Origin)
 			x.counters.Read += slice.Rows
 		}
@@ -97,23 +123,32 @@ func (x *execution) take(ctx context.Context) (shapes []source.Shape, err error)
 }
 
 // bind plans the flow again if its inputs' columns have changed.
-func (f *flow) bind(ctx context.Context, shapes []source.Shape) error {
-	if f.program != nil && slices.EqualFunc(shapes, f.shapes, func(a, b source.Shape) bool { return a.Columns.Equal(b.Columns) }) {
+func (x *execution) bind(ctx context.Context, shapes []source.Shape) (err error) {
+	f, growing := x.flow, x.refresh.growing
+	if f.program != nil && f.growing == growing && slices.EqualFunc(shapes, f.shapes, func(a, b source.Shape) bool { return a.Columns.Equal(b.Columns) }) {
 		return nil
 	}
 	var existing schema.Columns
 	if f.target != nil {
 		existing = f.target.draft.Columns
 	}
-	program, err := f.pass.plan.Bind(ctx, f.lane.conn, f.Flow, shapes, existing)
+	var program *planner.Program
+	if growing != nil {
+		program, err = f.pass.plan.BindGrowing(ctx, f.lane.conn, f.Flow, shapes, growing)
+	} else {
+		program, err = f.pass.plan.Bind(ctx, f.lane.conn, f.Flow, shapes, existing)
+	}
 	if err != nil {
 		return err
 	}
-	if stored := f.checkpoint.Signature; stored != "" && stored != program.Signature && f.Kind != planner.Recompute {
+	// Operators follow their inputs' new columns by themselves.
+	judged := f.Kind == planner.Merge || f.Kind == planner.Append && f.checkpoint.Fingerprint != f.Fingerprint
+	if stored := f.checkpoint.Signature; stored != "" && stored != program.Signature && judged {
 		return fault.Userf("it was %s and is now %s, which does not fit what it has stored: undo the change, or run with --full-refresh=%s",
 			stored, program.Signature, f.progress.Target)
 	}
-	f.program, f.shapes = program, shapes
+	f.dropProgram()
+	f.program, f.shapes, f.growing = program, shapes, growing
 	return nil
 }
 
@@ -124,10 +159,18 @@ func (x *execution) write(ctx context.Context) error {
 	if err := x.quarantineRejected(ctx); err != nil {
 		return err
 	}
+	if x.program.State != nil {
+		return x.writeWithState(ctx)
+	}
 	rows, err := x.compute(ctx, x.relations())
 	if err != nil {
 		return err
 	}
+	return x.output(ctx, rows)
+}
+
+// output gives the last stage's rows to the target.
+func (x *execution) output(ctx context.Context, rows string) (err error) {
 	columns := x.program.Output().Columns
 	switch {
 	case x.Kind == planner.DefineViews:
@@ -136,8 +179,7 @@ func (x *execution) write(ctx context.Context) error {
 		var merged store.Counters
 		merged, err = cdc.Apply(ctx, x.lane.step, x.target.draft, *x.program.CDC, rows)
 		x.counters = x.counters.Plus(merged)
-	case x.Kind == planner.Recompute:
-		x.logRecompute()
+	case x.Kind == planner.Recompute && !x.refresh.incremental:
 		x.counters.Written, err = x.target.draft.Replace(ctx, rows, columns)
 	case x.Target.Sink != nil:
 		err = x.deliver(ctx, rows, columns)
@@ -175,7 +217,7 @@ func (x *execution) compute(ctx context.Context, relations map[string]string) (r
 // trace narrows a failure of the user's SQL or data down to the one file, if there
 // is one, on which the flow fails when it is given that file alone.
 func (x *execution) trace(ctx context.Context, failure error) string {
-	if _, static := errors.AsType[fault.Findings](failure); static || fault.ClassOf(failure) != fault.User {
+	if _, static := errors.AsType[fault.Findings](failure); static || fault.ClassOf(failure) != fault.User || x.program.State != nil {
 		return x.origin
 	}
 	for i, slice := range x.slices {
@@ -221,18 +263,4 @@ func (x *execution) moveOn() {
 	if x.target != nil && x.counters.Written > 0 {
 		x.target.origin = x.origin
 	}
-}
-
-// logRecompute says in the event log why a materialized view is computed again.
-func (x *execution) logRecompute() {
-	reason := "an input changed"
-	switch {
-	case x.checkpoint.Fingerprint == "":
-		reason = "this is its first refresh"
-	case x.checkpoint.Fingerprint != x.Fingerprint:
-		reason = "its definition changed"
-	case x.program.ReadsClock:
-		reason = "it reads the clock"
-	}
-	x.lane.log(store.Event{Level: store.Info, Type: "planning_information", Flow: x.Name, Message: "full recompute, because " + reason})
 }

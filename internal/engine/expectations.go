@@ -44,7 +44,7 @@ func (x *execution) check(ctx context.Context, stage *planner.Stage, query strin
 	if err != nil {
 		return "", err
 	}
-	record := "to_json(struct_pack(" + stage.Columns.Join(func(c schema.Column) string { return c.Quoted() + " := " + c.Quoted() }) + "))::VARCHAR"
+	record := "to_json(struct_pack(" + stage.Columns.Visible().Join(func(c schema.Column) string { return c.Quoted() + " := " + c.Quoted() }) + "))::VARCHAR"
 	keep, reasons := []string{"true"}, []string{"', '"}
 	for i, check := range stage.Checks {
 		reason := check.Name

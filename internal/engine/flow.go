@@ -11,6 +11,7 @@ import (
 	"sluice/internal/fault"
 	"sluice/internal/planner"
 	"sluice/internal/source"
+	"sluice/internal/stateful"
 	"sluice/internal/store"
 )
 
@@ -30,6 +31,9 @@ type checkpoint struct {
 	// Clock is the time of its last step, and ReadsClock whether that mattered.
 	Clock      time.Time `json:"clock"`
 	ReadsClock bool      `json:"reads_clock,omitempty"`
+	// EventTime is for a stream with watermarks, and Growth for a materialized view.
+	EventTime *stateful.Progress `json:"event_time,omitempty"`
+	Growth    *growth            `json:"growth,omitempty"`
 	// Unlogged is the work that the event log does not have yet.
 	Unlogged *store.Counters `json:"unlogged,omitempty"`
 }
@@ -50,6 +54,9 @@ type flow struct {
 	feeds   []feed
 	shapes  []source.Shape
 	program *planner.Program
+	// growing is the input that a materialized view's program can take in parts.
+	growing *planner.Input
+	traced  traced
 	// readsHidden means that an error could quote what the owner may not see.
 	readsHidden bool
 	// ran means that the flow has run in this pass.
@@ -61,9 +68,12 @@ type flow struct {
 
 	progress, reported store.FlowProgress
 	lastLogged         time.Time
-	failure            *FlowError
-	retryDelay         time.Duration
-	retryAt            time.Time
+	// notice is a warning that status shows while the flow runs.
+	notice      string
+	warnedAhead time.Time
+	failure     *FlowError
+	retryDelay  time.Duration
+	retryAt     time.Time
 	// stopped means that it has failed and will not try again in this pass.
 	stopped atomic.Bool
 }
@@ -151,7 +161,7 @@ func (f *flow) attempt(ctx context.Context) (worked bool, err error) {
 		}
 		return false, nil
 	}
-	if f.isDue(outlooks) {
+	if f.isDue(ctx, outlooks) {
 		if !f.claimTarget() {
 			return false, nil
 		}
@@ -215,7 +225,7 @@ func (f *flow) wait(what string) {
 // clockRefresh is how often a continuous pipeline recomputes what reads the clock.
 const clockRefresh = time.Minute
 
-func (f *flow) isDue(outlooks []outlook) bool {
+func (f *flow) isDue(ctx context.Context, outlooks []outlook) bool {
 	edited := f.checkpoint.Fingerprint != f.Fingerprint
 	if !f.Streams() {
 		return edited || slices.ContainsFunc(outlooks, func(o outlook) bool { return o.fresh }) || f.isDueByClock()
@@ -229,7 +239,7 @@ func (f *flow) isDue(outlooks []outlook) bool {
 	if f.Kind == planner.Merge && !f.pass.continuous && !large && !f.upstreamEnded() {
 		return false
 	}
-	return fresh || edited
+	return fresh || edited || f.isDueByWatermark(ctx)
 }
 
 func (f *flow) isDueByClock() bool {
@@ -270,11 +280,11 @@ func (f *flow) conclude(ctx context.Context) {
 	switch {
 	case exhausted:
 		f.behind = false
-		f.setState(store.FlowCompleted, "")
+		f.setState(store.FlowCompleted, f.notice)
 	case f.behind || !f.pass.continuous:
-		f.setState(store.FlowRunning, "")
+		f.setState(store.FlowRunning, f.notice)
 	default:
-		f.setState(store.FlowIdle, "")
+		f.setState(store.FlowIdle, f.notice)
 	}
 }
 
@@ -282,7 +292,7 @@ func (f *flow) conclude(ctx context.Context) {
 // last commit.
 func (f *flow) fail(err error) {
 	f.lane.afterStep = append(f.lane.afterStep, f.closeFeeds)
-	f.program, f.shapes = nil, nil
+	f.dropProgram()
 	repeated := f.failure != nil && f.failure.Cause.Error() == err.Error()
 	f.failure = f.blame(err)
 	state, level := store.FlowFailed, store.Error

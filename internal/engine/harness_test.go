@@ -182,7 +182,7 @@ func (w *world) progress() string {
 		for _, e := range p.Expectations {
 			fmt.Fprintf(&lines, " %s=%d/%d", e.Name, e.Passed, e.Failed)
 		}
-		if p.State == store.FlowSkipped || p.State == store.FlowWaiting {
+		if p.State == store.FlowSkipped || p.State == store.FlowWaiting || p.State == store.FlowCompleted && p.Message != "" {
 			fmt.Fprintf(&lines, " (%s)", p.Message)
 		}
 		lines.WriteString("\n")

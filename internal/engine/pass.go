@@ -146,7 +146,7 @@ func (p *pass) openTable(ctx context.Context, planned *planner.Dataset, generati
 // laneFor keeps a continuous pass's rewrites and recomputes, which take as long as
 // their tables are large, out of the way of its streams.
 func (p *pass) laneFor(ctx context.Context, planned *planner.Flow) (*lane, error) {
-	coalescing := p.continuous && planned.Kind != planner.Append && planned.Kind != planner.AppendOnce
+	coalescing := p.continuous && (planned.Kind != planner.Append && planned.Kind != planner.AppendOnce || planned.LikelyUpdates())
 	if i := slices.IndexFunc(p.lanes, func(l *lane) bool { return l.coalescing == coalescing }); i >= 0 {
 		return p.lanes[i], nil
 	}

@@ -33,6 +33,10 @@ import (
 //	query SQL        the rows, or "error: " and part of the message
 //	await SQL        like query, but waits for the rows
 //	await-progress   like progress, but waits
+//	streams NAME...  make tables (k INT, t TIMESTAMP) that steps add rows to
+//	step [NAME=ROWS...]  add rows, as in a=10,12..14 or a=1:5,2:7 (k:t, in seconds), and run;
+//	                 the body is what is new in the tables named out*, and their watermarks
+//	state            the rows in each hidden table of state
 //	grant NAME       grant SELECT on a dataset
 //
 // $DIR stands for the world's folder.
@@ -55,6 +59,8 @@ func TestScripts(t *testing.T) {
 type script struct {
 	*world
 	stop func() error
+	// shown counts the lines that steps have given.
+	shown map[string]int
 }
 
 func (s *script) do(verb, argument, body string) (got string, ok bool) {
@@ -97,6 +103,14 @@ func (s *script) do(verb, argument, body string) (got string, ok bool) {
 		s.eventually(body, func() (string, error) { return s.query(argument) })
 	case "await-progress":
 		s.eventually(body, func() (string, error) { return s.progress(), nil })
+	case "streams":
+		s.makeStreams(strings.Fields(argument)...)
+	case "step":
+		got = s.step(strings.Fields(argument))
+		return got, got == body
+	case "state":
+		got = s.state()
+		return got, got == body
 	case "grant":
 		dataset := must(s.Store.Dataset(s.t.Context(), argument))(s.t)
 		s.ok(s.Store.Grant(s.t.Context(), dataset.ID, admin.ID, []string{"SELECT"}))

@@ -15,6 +15,7 @@ import (
 	"sluice/internal/sparksql"
 	"sluice/internal/sqltoken"
 	"sluice/internal/sqltree"
+	"sluice/internal/stateful"
 )
 
 // ClockVariable is the DuckDB variable behind current_timestamp(), so that all
@@ -31,18 +32,27 @@ type Program struct {
 	ReadsClock bool
 	// Signature changes when what the flow has stored no longer suits it.
 	Signature string
+	// State is nil if each batch can be run alone.
+	State    *State
+	Warnings fault.Findings
+	// Obstacle is what keeps a materialized view from being refreshed incrementally.
+	Obstacle string
 }
 
 // Stage is one query of a program.
 type Stage struct {
 	// Relation is the name by which later stages read it.
 	Relation string
-	// Reads are the relations, of inputs and earlier stages, that SQL names.
-	Reads   []string
-	SQL     string
-	Columns schema.Columns
+	stateful.Query
+	// Operator, if set, gives the rows in place of the query.
+	Operator stateful.Operator
+	Columns  schema.Columns
 	// Checks are applied to its rows before they go on.
 	Checks []Check
+
+	// written is nil for a stage that Sluice adds.
+	written *query
+	windows []sparksql.TimeWindow
 }
 
 // Output is the stage that gives the target's rows.
@@ -54,18 +64,6 @@ func (p *Program) TargetColumns() schema.Columns {
 		return p.CDC.TargetColumns()
 	}
 	return p.Output().Columns
-}
-
-// Over returns the stage's query with a query put in for each relation it reads.
-func (s *Stage) Over(relations map[string]string) string {
-	if len(s.Reads) == 0 {
-		return s.SQL
-	}
-	definitions := make([]string, len(s.Reads))
-	for i, name := range s.Reads {
-		definitions[i] = name + " AS NOT MATERIALIZED (" + relations[name] + ")"
-	}
-	return "WITH " + strings.Join(definitions, ", ") + " SELECT * FROM (" + s.SQL + ")"
 }
 
 // Bind translates a flow for the given shapes, one for each of its inputs.
@@ -81,6 +79,9 @@ func (p *Plan) Bind(ctx context.Context, db duck.Session, flow *Flow, shapes []s
 	_, err := b.query(ctx, flow.query)
 	if err == nil && flow.Target != nil {
 		err = b.target(ctx, existing)
+	}
+	if err == nil && flow.Streams() {
+		err = b.splitStream(ctx)
 	}
 	if err != nil {
 		if fault.ClassOf(err) != fault.User {
@@ -122,6 +123,7 @@ func (b *binder) query(ctx context.Context, q *query) (*Stage, error) {
 	}
 	b.program.ReadsClock = b.program.ReadsClock || translation.ReadsClock
 	stage := b.add(translation.SQL, translation.Columns, reads...)
+	stage.written, stage.windows = q, translation.Windows
 	if q.declared == nil {
 		return stage, nil
 	}
@@ -150,7 +152,7 @@ func (b *binder) read(ctx context.Context, read read) (sparksql.Input, error) {
 func (b *binder) add(sql string, columns schema.Columns, reads ...string) *Stage {
 	stage := &Stage{
 		Relation: fmt.Sprintf("%sstage_%d", schema.InternalPrefix, len(b.program.Stages)),
-		Reads:    reads, SQL: sql, Columns: columns,
+		Query:    stateful.Query{SQL: sql, Reads: reads}, Columns: columns,
 	}
 	b.program.Stages = append(b.program.Stages, stage)
 	return stage

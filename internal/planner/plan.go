@@ -14,6 +14,7 @@ import (
 	"sluice/internal/lakeflow"
 	"sluice/internal/option"
 	"sluice/internal/project"
+	"sluice/internal/schema"
 	"sluice/internal/sink"
 	"sluice/internal/source"
 	"sluice/internal/sparksql"
@@ -47,6 +48,8 @@ type Dataset struct {
 	Declared *lakeflow.Dataset
 	Sink     *Sink
 	Flows    []*Flow
+	// Rehearsed are its columns, if Rehearse could tell them.
+	Rehearsed schema.Columns
 
 	// rowFilter and masks are DuckDB expressions.
 	rowFilter string

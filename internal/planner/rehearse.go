@@ -31,15 +31,22 @@ func (p *Plan) Rehearse(ctx context.Context, db duck.Session, inspect Inspector)
 		}
 		r.unknown[flow.Target] = r.unknown[flow.Target] || !known
 	}
+	for _, dataset := range p.Datasets {
+		if !r.unknown[dataset] {
+			dataset.Rehearsed = r.columns[dataset]
+		}
+	}
 	return r.unseen, r.findings.Err()
 }
 
 type rehearsal struct {
-	plan     *Plan
-	db       duck.Session
-	inspect  Inspector
-	columns  map[*Dataset]schema.Columns
-	unknown  map[*Dataset]bool
+	plan    *Plan
+	db      duck.Session
+	inspect Inspector
+	columns map[*Dataset]schema.Columns
+	unknown map[*Dataset]bool
+	// updated tables hold the complete result of an aggregate.
+	updated  []*Dataset
 	unseen   []string
 	findings fault.Findings
 }
@@ -66,7 +73,7 @@ func (r *rehearsal) shape(ctx context.Context, input *Input) (source.Shape, erro
 		}
 		return r.inspect(ctx, input)
 	}
-	if input.Stream && !input.Changes && input.Own.receivesUpdates() {
+	if input.Stream && !input.Changes && (input.Own.receivesUpdates() || slices.Contains(r.updated, input.Own)) {
 		return source.Shape{}, NotAppendOnly(r.plan.Short(input.Dataset))
 	}
 	if r.unknown[input.Own] {
@@ -101,6 +108,10 @@ func (r *rehearsal) bind(ctx context.Context, flow *Flow, shapes []source.Shape)
 	program, err := r.plan.Bind(ctx, r.db, flow, shapes, r.columns[flow.Target])
 	if err != nil {
 		return err
+	}
+	r.plan.Warnings = append(r.plan.Warnings, program.Warnings...)
+	if program.Updates() {
+		r.updated = append(r.updated, flow.Target)
 	}
 	if flow.Kind != DefineViews {
 		r.columns[flow.Target], err = r.columns[flow.Target].Extended(program.TargetColumns())
