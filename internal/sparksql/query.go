@@ -204,7 +204,7 @@ func (s *scope) computable(n *sqltree.Node) bool {
 
 // notOrdinal keeps DuckDB from reading a constant as the place of a select item.
 func notOrdinal(v builtin.Value) builtin.Value {
-	if _, isLiteral := v.Literal(); isLiteral {
+	if _, isLiteral := v.Literal(); isLiteral || strings.Trim(v.SQL, "()- 0123456789") == "" {
 		v.SQL = "CAST(" + v.SQL + " AS " + v.Type.DuckDB() + ")"
 	}
 	return v

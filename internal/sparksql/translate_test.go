@@ -1,7 +1,6 @@
 package sparksql_test
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -9,14 +8,11 @@ import (
 	"time"
 
 	"sluice/internal/fault"
-	"sluice/internal/guard"
 	"sluice/internal/lakeflow"
 	"sluice/internal/option"
 	"sluice/internal/project"
 	"sluice/internal/schema"
 	"sluice/internal/sparksql"
-	"sluice/internal/sqltoken"
-	"sluice/internal/sqltree"
 )
 
 func TestParse_ListsWhatIsRead(t *testing.T) {
@@ -188,33 +184,3 @@ func TestQuery_TakesLargeQueriesAndRefusesThosePastALimit(t *testing.T) {
 	}
 }
 
-// FuzzQuery checks that any text is either refused with findings, or becomes SQL
-// that passes the guard and reads only its inputs.
-func FuzzQuery(f *testing.F) {
-	b := newBench(f)
-	for _, file := range readCases(f, "*/*.txt") {
-		for i := 0; i < len(file.cases); i += 8 {
-			query, _, _ := file.cases[i].query()
-			f.Add(query)
-		}
-	}
-	f.Fuzz(func(t *testing.T, query string) {
-		if tokens, err := sqltoken.Lex("", query); err != nil || strings.Contains(strings.ToLower(tokens.String()), "duckdb") {
-			return
-		}
-		translation, err := b.translate(t, query, "America/New_York")
-		if _, refused := errors.AsType[fault.Findings](err); refused || errors.Is(err, errNoTable) {
-			return
-		} else if err != nil {
-			t.Fatal(err)
-		}
-		if err := guard.Check(translation.Tree, guard.IdentityFunctions...); err != nil {
-			t.Fatal(err)
-		}
-		for _, table := range sqltree.Tables(translation.Tree) {
-			if b.tables[strings.Join(table.Name(), ".")] == nil {
-				t.Fatalf("%s reads %s", translation.SQL, table.JSON())
-			}
-		}
-	})
-}

@@ -61,15 +61,15 @@ func fromJSON(c *call, a []Value) Value {
 		parse = `TRY(json_transform(CASE WHEN regexp_matches($1, '^\s*\x7b') THEN '[' || $1 || ']' ELSE $1 END, $2))`
 	}
 	loose := looseType(t)
-	structure := Text(quoteJSON(looseDuckDB(loose)))
-	parsed := c.let(a[0], func(text Value) Value {
-		parsed := c.sql(loose, parse, c.doubleQuoted(text), structure)
+	return c.let(a[0], func(text Value) Value {
+		parsed := c.sql(loose, parse, c.doubleQuoted(text), Text(quoteJSON(looseDuckDB(loose))))
 		if t.Kind != schema.Struct {
-			return parsed
+			return c.let(parsed, func(parsed Value) Value { return c.fromLoose(parsed, t, options) })
 		}
-		return c.sql(loose, `coalesce($1, CASE WHEN regexp_matches($2, '\S') THEN json_transform('{}', $3) END)`, parsed, text, structure)
+		// Malformed text parses to NULL, which gives a struct of NULLs.
+		return c.sql(t, "CASE WHEN starts_with($1, '{') OR regexp_matches($1, '\\S') THEN $2 END", text,
+			c.let(parsed, func(parsed Value) Value { return c.fieldsFromLoose(parsed, t, options) }))
 	})
-	return c.let(parsed, func(parsed Value) Value { return c.fromLoose(parsed, t, options) })
 }
 
 // doubleQuoted turns the single quotes that Spark accepts into JSON's, in an object that starts with one.
@@ -140,16 +140,20 @@ func quoteJSON(text string) string {
 	return strings.TrimSuffix(quoted.String(), "\n")
 }
 
+func (c *call) fieldsFromLoose(v Value, t schema.Type, options map[string]Value) Value {
+	fields := Fields(v)[:len(t.Fields)]
+	for i, field := range fields {
+		fields[i] = c.fromLoose(field, t.Fields[i].Type, options).As(field.Name)
+	}
+	return c.pack(fields)
+}
+
 func (c *call) fromLoose(v Value, t schema.Type, options map[string]Value) Value {
 	switch {
 	case v.Type.Equal(t) && !strings.Contains(looseDuckDB(v.Type), "JSON"):
 		return v
 	case t.Kind == schema.Struct:
-		fields := Fields(v)[:len(t.Fields)]
-		for i, field := range fields {
-			fields[i] = c.fromLoose(field, t.Fields[i].Type, options).As(field.Name)
-		}
-		return c.unlessNull(v, c.pack(fields))
+		return c.unlessNull(v, c.fieldsFromLoose(v, t, options))
 	case t.Kind == schema.Array:
 		return c.each(v, func(element Value) Value { return c.fromLoose(element, *t.Element, options) })
 	case t.Kind == schema.Map && t.Key.Kind == schema.String:
