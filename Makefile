@@ -1,6 +1,6 @@
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: build demo lint test conformance
+.PHONY: build demo lint test conformance bench
 
 build:
 	go build -o bin/sluice ./tools/sluice
@@ -19,3 +19,7 @@ test:
 # Tests against outside judges, which they install from PyPI, Maven and conda-forge.
 conformance:
 	go test -timeout 40m -tags conformance -run '^TestConformance' ./...
+
+# Run it alone, on an idle machine. BENCH names some of the benchmarks.
+bench: build
+	go run ./tools/bench $(BENCH)

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"sluice/tools/sluice/traffic"
+)
+
+const (
+	seed        = 1
+	cabDays     = 148
+	tripsPerDay = 2405
+)
+
+// cabs is the GoodCabs example on a stack.
+type cabs struct {
+	*stack
+	traffic.GoodCabs
+	days int
+}
+
+func landCabs(s *stack, perDay int) (*cabs, error) {
+	c := &cabs{s, traffic.GoodCabs{Seed: seed, Landing: s.path("examples", "goodcabs", "landing"), TripsPerDay: perDay}, cabDays}
+	return c, c.LandDays(c.days)
+}
+
+// run times `sluice run`, and then checks that each trip is there once.
+func (c *cabs) run(ctx context.Context, t *times) error {
+	if err := t.measure(func() error { return c.do(ctx, "run", c.path("examples", "goodcabs")) }); err != nil {
+		return err
+	}
+	return c.expect(ctx, "SELECT count(*) FROM transportation.silver.trips", fmt.Sprint(c.days*c.TripsPerDay))
+}
+
+func (c *cabs) runNextDay(ctx context.Context, t *times) error {
+	if _, err := c.LandDay(c.days); err != nil {
+		return err
+	}
+	c.days++
+	return c.run(ctx, t)
+}
+
+func goodCabs(ctx context.Context, s settings) error {
+	var full, oneFile, nothing, cold times
+	var memory megabytes
+	for range s.repeats {
+		err := withStack(ctx, s, func(st *stack) error {
+			c, err := landCabs(st, tripsPerDay)
+			if err != nil {
+				return err
+			}
+			peak := peakMemory(st.PID)
+			err = c.run(ctx, &full)
+			if memory = max(memory, peak()); err != nil {
+				return err
+			}
+			if err := c.runNextDay(ctx, &oneFile); err != nil {
+				return err
+			}
+			return c.run(ctx, &nothing)
+		})
+		if err != nil {
+			return err
+		}
+		if err := coldCabs(ctx, s, &cold); err != nil {
+			return err
+		}
+	}
+	report(fmt.Sprintf("GoodCabs, %d files and %d trips, with the stack up", cabDays, cabDays*tripsPerDay), full.String())
+	report("Peak memory meanwhile, of the whole stack", memory.String())
+	report("One new file, with two corrected trips", oneFile.String())
+	report("Nothing new", nothing.String())
+	report("The full load from nothing: making, starting and stopping the stack too", cold.String())
+	return nil
+}
+
+func coldCabs(ctx context.Context, s settings, t *times) error {
+	st, err := newStack(s)
+	if err != nil {
+		return err
+	}
+	defer st.close()
+	c, err := landCabs(st, tripsPerDay)
+	if err != nil {
+		return err
+	}
+	return c.run(ctx, t)
+}
