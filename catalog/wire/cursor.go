@@ -2,13 +2,16 @@ package wire
 
 import (
 	"context"
+	"errors"
 	"math"
 	"strconv"
 
+	psqlwire "github.com/jeroenrinzema/psql-wire"
 	"github.com/jeroenrinzema/psql-wire/codes"
 	"github.com/jeroenrinzema/psql-wire/pkg/types"
 
 	"sluice/catalog/query"
+	"sluice/internal/schema"
 	"sluice/internal/sqltoken"
 )
 
@@ -25,13 +28,14 @@ func (p parser) cursorCommand() *command {
 	}
 	p.Expect("CLOSE")
 	name := p.identifier("a cursor")
-	return action("CLOSE CURSOR", func(context.Context) error {
+	return action("CLOSE CURSOR", func(ctx context.Context) error {
 		cursor, err := p.cursor(name)
-		if err == nil {
-			cursor.close()
-			delete(p.cursors, name)
+		if err != nil {
+			return err
 		}
-		return err
+		cursor.close()
+		delete(p.cursors, name)
+		return p.portals.Delete(ctx, name)
 	})
 }
 
@@ -45,7 +49,7 @@ func (p parser) declare() *command {
 		return nil
 	}
 	text := query.Source(p.text, p.Take(len(p.Rest())))
-	return &command{query: text, run: func(_ context.Context, arguments []string) (*rows, error) {
+	return &command{query: text, run: func(ctx context.Context, arguments []string) (*rows, error) {
 		switch {
 		case p.transaction.status == types.ServerIdle:
 			return nil, failf(codes.NoActiveSQLTransaction, "DECLARE CURSOR can only be used in transaction blocks")
@@ -57,8 +61,24 @@ func (p parser) declare() *command {
 			return nil, err
 		}
 		p.cursors[name] = cursor
+		if err := p.addPortal(ctx, name); err != nil {
+			return nil, err
+		}
 		return listed("DECLARE CURSOR", nil), nil
 	}}
+}
+
+// addPortal makes a cursor a portal too, which is how drivers ask for its columns.
+// psql-wire makes portals only of statements that have been through a cache.
+func (s *session) addPortal(ctx context.Context, name string) error {
+	var cache psqlwire.DefaultStatementCache
+	fetch, err := s.extended("FETCH ALL FROM "+schema.QuoteName(name), nil)
+	if err != nil {
+		return err
+	}
+	err = cache.Set(ctx, name, fetch)
+	statement, missing := cache.Get(ctx, name)
+	return errors.Join(err, missing, s.portals.Bind(ctx, name, statement, nil, nil))
 }
 
 func (p parser) fetch() *command {

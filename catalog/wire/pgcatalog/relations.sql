@@ -47,8 +47,11 @@ SELECT oid, proname AS shown, [proname, 'pg_catalog.' || proname] AS names FROM 
 
 -- # pg_database
 SELECT oid, name AS datname, owner AS datdba, 6 AS encoding, 'c' AS datlocprovider, false AS datistemplate, true AS datallowconn,
-	-1 AS datconnlimit, 0::UINTEGER AS dattablespace, 'C' AS datcollate, 'C' AS datctype, NULL::text AS daticulocale, NULL::text[] AS datacl
+	-1 AS datconnlimit, 1663::UINTEGER AS dattablespace, 'C' AS datcollate, 'C' AS datctype, NULL::text AS daticulocale, NULL::text[] AS datacl
 FROM @sluice_databases
+
+-- # pg_tablespace
+SELECT 1663::UINTEGER AS oid, 'pg_default' AS spcname, 10::UINTEGER AS spcowner, NULL::text[] AS spcacl, NULL::text[] AS spcoptions
 
 -- # pg_namespace
 SELECT oid, name AS nspname, owner AS nspowner, NULL::text[] AS nspacl FROM @sluice_schemas

@@ -42,6 +42,10 @@ func (r *rewriting) rewrite(n *sqltree.Node) error {
 	if err := r.showNames(n); err != nil {
 		return err
 	}
+	// TABLESAMPLE SYSTEM (10) is a percentage in PostgreSQL, and rows in DuckDB.
+	if sample := n.Get("sample"); sample != nil && n.Type() != "SELECT_NODE" && !strings.EqualFold(sample.Text("method"), "reservoir") {
+		sample.Set("is_percentage", sqltree.NewBool(true))
+	}
 	if n.Class() == "" && n.Type() == "TABLE_FUNCTION" {
 		return r.tableFunction(n)
 	}
@@ -67,10 +71,6 @@ func (r *rewriting) rewrite(n *sqltree.Node) error {
 }
 
 func (r *rewriting) rewriteInside(n *sqltree.Node) error {
-	// TABLESAMPLE SYSTEM (10) is a percentage in PostgreSQL, and rows in DuckDB.
-	if sample := n.Get("sample"); sample != nil && !strings.EqualFold(sample.Text("method"), "reservoir") {
-		sample.Set("is_percentage", sqltree.NewBool(true))
-	}
 	for child := range n.Children() {
 		if err := r.rewrite(child); err != nil {
 			return err

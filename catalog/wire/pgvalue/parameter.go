@@ -1,6 +1,7 @@
 package pgvalue
 
 import (
+	"cmp"
 	"encoding/hex"
 	"regexp"
 	"strings"
@@ -10,7 +11,10 @@ import (
 	"sluice/internal/duck"
 )
 
-var exactNumber = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
+var (
+	exactNumber = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
+	moment      = regexp.MustCompile(`^(\d{4,}-\d\d-\d\d)(?:[ T](\d[\d:.]*))? ?(Z|[+-][\d:]+)?( BC)?$`)
+)
 
 // Literal spells a parameter's value, which is nil for NULL, in DuckDB's SQL.
 // Text is left without a type, so that it is read as whatever its place calls for.
@@ -49,14 +53,24 @@ func (t *Type) Literal(value []byte, isBinary bool) (string, error) {
 // castName is float4 for DuckDB's FLOAT, a word that means a double in PostgreSQL.
 func (t *Type) castName() string { return strings.Replace(t.duckDB[0], "FLOAT", "float4", 1) }
 
-// inDuckDB moves a date's era to where DuckDB reads it.
+// inDuckDB keeps the parts of a date or timestamp that its type has, as PostgreSQL
+// does: JDBC adds a zone to each. It also moves the era to where DuckDB reads it.
 func (t *Type) inDuckDB(value string) string {
-	moment, beforeChrist := strings.CutSuffix(value, " BC")
-	if t.Category != "D" || !beforeChrist {
+	parts := moment.FindStringSubmatch(value)
+	if parts == nil || t.Category != "D" {
 		return value
 	}
-	date, time, _ := strings.Cut(moment, " ")
-	return date + " (BC) " + time
+	date, time, zone := parts[1], " "+cmp.Or(parts[2], "00:00:00"), parts[3]
+	if parts[4] != "" {
+		date += " (BC)"
+	}
+	switch t.OID {
+	case pgtype.DateOID:
+		return date
+	case pgtype.TimestampOID:
+		return date + time
+	}
+	return date + time + zone
 }
 
 func (t *Type) listLiteral(value []byte, isBinary bool) (string, error) {
@@ -70,6 +84,9 @@ func (t *Type) listLiteral(value []byte, isBinary bool) (string, error) {
 		err = pgtype.NewMap().Scan(bytea.ArrayOID, pgtype.BinaryFormatCode, value, &elements)
 	default:
 		elements, err = Elements(value)
+	}
+	if len(elements) == 0 {
+		return "CAST([] AS " + t.Element.castName() + "[])", err
 	}
 	literals := make([]string, len(elements))
 	for i := 0; i < len(elements) && err == nil; i++ {

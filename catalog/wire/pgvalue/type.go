@@ -82,7 +82,7 @@ var Types = withArrays(
 	with[pgtype.Int2](pgtype.Int2Codec{}, scalar(21, 1005, "int2", "smallint", 2, "N", "1", "SMALLINT", "TINYINT", "UTINYINT")),
 	with[pgtype.Int4](pgtype.Int4Codec{}, scalar(23, 1007, "int4", "integer", 4, "N", "1", "INTEGER", "USMALLINT")),
 	with[pgtype.Int8](pgtype.Int8Codec{}, scalar(20, 1016, "int8", "bigint", 8, "N", "1", "BIGINT")),
-	with[pgtype.Uint32](pgtype.Uint32Codec{}, scalar(26, 1028, "oid", "oid", 4, "N", "1", "UINTEGER")),
+	with[uint32](pgtype.Uint32Codec{}, scalar(26, 1028, "oid", "oid", 4, "N", "1", "UINTEGER")),
 	with[pgtype.Float4](pgtype.Float4Codec{}, scalar(700, 1021, "float4", "real", 4, "N", "1", "FLOAT").spelled(spellFloat)),
 	with[pgtype.Float8](pgtype.Float8Codec{}, scalar(701, 1022, "float8", "double precision", 8, "N", "1", "DOUBLE").spelled(spellFloat)),
 	with[pgtype.Date](pgtype.DateCodec{}, scalar(1082, 1182, "date", "date", 4, "D", "2000-01-01", "DATE").spelled(spellEra)),
