@@ -63,7 +63,8 @@ func (p *provider) discover(ctx context.Context) (*oidc.IDTokenVerifier, error) 
 // claims is what a verified token says.
 type claims struct {
 	store.Claim
-	name string
+	name   string
+	expiry time.Time
 }
 
 func (p *provider) verify(ctx context.Context, token string) (claims, error) {
@@ -83,7 +84,7 @@ func (p *provider) verify(ctx context.Context, token string) (claims, error) {
 	if name == "" || verified.Subject == "" || p.UserClaim == "email" && fields["email_verified"] == false {
 		return claims{}, fmt.Errorf("%w: it has no verified claim %q", ErrUnauthenticated, p.UserClaim)
 	}
-	c := claims{store.Claim{Subject: verified.Issuer + " " + verified.Subject, At: verified.IssuedAt}, name}
+	c := claims{store.Claim{Subject: verified.Issuer + " " + verified.Subject, At: verified.IssuedAt}, name, verified.Expiry}
 	groups, many := fields[p.GroupsClaim].([]any)
 	if !many {
 		groups = []any{fields[p.GroupsClaim]}

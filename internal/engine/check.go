@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 
+	"sluice/internal/dashboard"
 	"sluice/internal/duck"
 	"sluice/internal/fault"
 	"sluice/internal/planner"
@@ -82,9 +83,11 @@ func (d *dryRun) check(ctx context.Context, inspect planner.Inspector, settings 
 	findings.Add(fault.Position{}, err)
 	unseen, err := plan.Rehearse(ctx, d.db, inspect)
 	findings.Add(fault.Position{}, err)
+	unseenByDashboards, err := dashboard.Check(ctx, d.db, plan)
+	findings.Add(fault.Position{}, err)
 	return plan, Report{
 		Name: plan.Name, Datasets: len(plan.Datasets), Flows: len(plan.Flows),
-		Warnings: plan.Warnings, Unseen: unseen, Mermaid: plan.Mermaid(),
+		Warnings: plan.Warnings, Unseen: append(unseen, unseenByDashboards...), Mermaid: plan.Mermaid(),
 	}, findings.Err()
 }
 

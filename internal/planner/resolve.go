@@ -156,7 +156,7 @@ func (r *resolver) findDataset(input *Input, parts int) error {
 		r.flow.invalid = true
 	case input.Own == nil:
 		// It may be another pipeline's, unless it looks like a slip.
-		if suggestion := r.plan.suggest(input.Dataset, r.flow.Target); parts == 1 || suggestion != "" && r.plan.isSlip(input.Dataset) {
+		if suggestion := r.plan.suggest(input.Dataset, r.flow.Target); parts == 1 || suggestion != "" && r.plan.IsSlip(input.Dataset) {
 			return fault.Userf("there is no table or view %s in this pipeline%s", short,
 				cmp.Or(suggestion, "; for another pipeline's, write its schema too"))
 		}

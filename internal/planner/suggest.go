@@ -29,9 +29,9 @@ func (p *Plan) suggest(missing string, except *Dataset) string {
 // maxSlip is how many edits apart a mistyped name is from the one meant.
 const maxSlip = 2
 
-// isSlip reports whether a name is so near one of the pipeline's own that it is
+// IsSlip reports whether a name is so near one of the pipeline's own that it is
 // hardly another pipeline's. Names that differ in digits, as years do, are not.
-func (p *Plan) isSlip(missing string) bool {
+func (p *Plan) IsSlip(missing string) bool {
 	letters := func(name string) string {
 		return strings.Join(strings.FieldsFunc(name, unicode.IsDigit), "")
 	}

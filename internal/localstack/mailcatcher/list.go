@@ -23,13 +23,16 @@ type Message struct {
 }
 
 // List returns the messages kept in dir, oldest first. No server need be running.
-func List(dir string) ([]Message, error) {
+func List(dir string) ([]Message, error) { return Latest(dir, maxMessages) }
+
+// Latest is List for no more than the last count messages.
+func Latest(dir string, count int) ([]Message, error) {
 	names, err := messageFiles(dir)
 	if err != nil {
 		return nil, fmt.Errorf("list caught mail: %w", err)
 	}
 	var messages []Message
-	for _, name := range names {
+	for _, name := range names[max(0, len(names)-count):] {
 		message, err := describe(filepath.Join(dir, name))
 		if errors.Is(err, os.ErrNotExist) {
 			continue // newer ones pushed it out meanwhile
