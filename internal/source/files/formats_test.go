@@ -37,7 +37,8 @@ func TestWorkbookGivesStoredValues(t *testing.T) {
 	r.land("a.xlsx", content.String())
 	r.land("b.xlsx", "id\n3\n")
 	must(t, r.batch())
-	r.want("columns: id INT, day DATE, at TIMESTAMP, price DOUBLE, paid BOOLEAN, zip STRING, code STRING, note STRING, _rescued_data STRING",
+	r.want("warning: b.xlsx is in quarantine as a whole",
+		"columns: id INT, day DATE, at TIMESTAMP, price DOUBLE, paid BOOLEAN, zip STRING, code STRING, note STRING, _rescued_data STRING",
 		`1 | 2024-02-01 | 2024-02-01 10:30:00+01 | 1234.567 | true | 01234 | 007 | a,\n"b" | NULL`,
 		"2 | 2024-02-02 | 2024-02-01 00:00:00+01 | 0.1 | false | 90210 | 8 | NULL | NULL",
 		`rejected a.xlsx:1: the line is above the header; skipRows passes over such lines: "Orders of February,,,,,,,"`,
@@ -97,5 +98,12 @@ func TestFileThatExpandsTooFarIsRefused(t *testing.T) {
 	member := r.encode(bytes.Repeat([]byte("1\n"), 1<<19), []string{"gzip"})
 	r.write("a.csv.gz", os.O_TRUNC, bytes.Repeat(member, 300))
 	must(t, r.stream(toTheEnd))
-	r.want("rejected a.csv.gz: the file cannot be read: it expands too far: land it in parts, or uncompressed")
+	r.want("warning: a.csv.gz is in quarantine as a whole", "rejected a.csv.gz: the file cannot be read: it expands too far: land it in parts, or uncompressed")
+}
+
+func TestNULInAnEarlyValueIsText(t *testing.T) {
+	r := newRig(t, nil)
+	r.land("a.csv", "id,name\n1,a\x00\n2,b\n")
+	must(t, r.stream(toTheEnd))
+	r.want("columns: id INT, name STRING, _rescued_data STRING", "1 | a\x00 | NULL", "2 | b | NULL")
 }

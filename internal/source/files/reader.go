@@ -75,7 +75,7 @@ func (r *reader) timeOption(ctx context.Context, name string) (at time.Time, err
 func (r *reader) warnOnce(message string) {
 	if !r.warned[message] {
 		r.warned[message] = true
-		r.env.Warn(message)
+		r.env.Warn(validText(message))
 	}
 }
 

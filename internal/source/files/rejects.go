@@ -81,6 +81,9 @@ func (l *load) storeRejects(ctx context.Context) (moved bool, err error) {
 				if l.Values["mode"] == modeFail {
 					return fault.Userf("read %s: %s, and mode is %s: %.200s", r.place(file), r.reason, modeFail, r.record)
 				}
+				if r.line == 0 && r.record == "" { // a count of one in quarantine would hide how much is missing
+					l.warnOnce(file.URL + " is in quarantine as a whole")
+				}
 				if err := appender.AppendRow(int32(file.index), validText(r.reason), validText(file.URL), r.line, r.record); err != nil {
 					return err
 				}

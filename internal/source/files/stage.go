@@ -119,7 +119,8 @@ func (r *reader) decode(file *stagedFile, out io.Writer, content io.Reader, size
 		in, release = buffered(transform.NewReader(in, unicode.BOMOverride(r.encoding.NewDecoder())))
 		defer release()
 	}
-	if head, _ := in.Peek(64); bytes.IndexByte(head, 0) >= 0 {
+	// One NUL may be the end of a value from a fixed-width export.
+	if head, _ := in.Peek(64); bytes.Count(head, []byte{0}) > 1 {
 		return errors.New("it is not text; if it is UTF-16 with no byte order mark, set encoding => 'UTF-16LE'")
 	}
 	if r.Bool("wholeText") {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"sluice/internal/fault"
 	"sluice/internal/option"
 	"sluice/internal/source"
 	"sluice/internal/source/files/landing"
@@ -49,7 +50,7 @@ type stream struct {
 func openStream(ctx context.Context, env source.Env, options option.Values, from source.Start) (source.Stream, error) {
 	r, err := openReader(ctx, env, options, from.Bounded)
 	if err != nil {
-		return nil, err
+		return nil, awaitFolder(err, !from.Bounded && from.Position != nil)
 	}
 	r.streaming = true
 	s := &stream{reader: r, bounded: from.Bounded, ledger: map[string]mark{}}
@@ -70,6 +71,15 @@ func openStream(ctx context.Context, env source.Env, options option.Values, from
 		s.ledger[entry.Key], markErr = m, cmp.Or(markErr, err)
 	})
 	return s, errors.Join(err, markErr)
+}
+
+// awaitFolder lets a stream that never ends outlast a remount or a swap of a folder
+// that it has seen.
+func awaitFolder(err error, patient bool) error {
+	if patient && errors.Is(err, landing.ErrNoFolder) {
+		return fault.As(fault.Passing, err)
+	}
+	return err
 }
 
 // Shape reads ahead if no file has shown the columns yet.
@@ -126,14 +136,14 @@ func sleepUntil(ctx context.Context, at time.Time) error {
 func (s *stream) look(ctx context.Context) error {
 	files, err := s.area.Poll(ctx)
 	if err != nil {
-		return err
+		return awaitFolder(err, !s.bounded)
 	}
 	s.looked, s.nextLook = true, time.Now().Add(s.area.Rest())
 	if s.skipExisting {
 		return s.skip(ctx, files)
 	}
 	s.pending = slices.DeleteFunc(files, func(f landing.File) bool {
-		old, known := s.ledger[validText(f.URL)]
+		old, known := s.ledger[f.URL]
 		return known && old.version == f.Version
 	})
 	return nil
@@ -181,7 +191,7 @@ func (s *stream) loadPending(ctx context.Context) error {
 			if file.change == unchanged && file.rows > 0 && !file.workbook {
 				s.endsLines = file.openLine == 0
 			}
-			s.enter(slice, file.File, file.finalMark(s.ledger[validText(file.URL)]))
+			s.enter(slice, file.File, file.finalMark(s.ledger[file.URL]))
 		}
 		if err := s.enqueue(slice, len(l.files)-start+len(s.pending)); err != nil {
 			return err
@@ -213,9 +223,8 @@ func (s *stream) reportChange(file *stagedFile) {
 }
 
 func (s *stream) enter(slice *source.Slice, file landing.File, m mark) {
-	key := validText(file.URL)
-	s.ledger[key] = m
-	slice.Entries = append(slice.Entries, source.Entry{Key: key, Version: m.String()})
+	s.ledger[file.URL] = m
+	slice.Entries = append(slice.Entries, source.Entry{Key: file.URL, Version: m.String()})
 }
 
 func (s *stream) enqueue(slice *source.Slice, filesLeft int) (err error) {
@@ -233,7 +242,7 @@ func (s *stream) LostHistory(ctx context.Context) (string, error) {
 	}
 	present := make(map[string]bool, len(files))
 	for _, file := range files {
-		present[validText(file.URL)] = true
+		present[file.URL] = true
 	}
 	var gone []string
 	for url, m := range s.ledger {

@@ -160,6 +160,42 @@ func TestStepsAndRestartsChangeNoRow(t *testing.T) {
 	}
 }
 
+func TestNamesThatAreNotUTF8StayApart(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("other systems refuse such names")
+	}
+	r := newRig(t, nil)
+	r.land("\xe8.csv", "id\n1\n")
+	must(t, r.stream(toTheEnd))
+	r.land("\xe9.csv", "id\n2\n")
+	must(t, r.stream(toTheEnd))
+	must(t, r.stream(toTheEnd))
+	r.want(idColumns, "1 | NULL", "2 | NULL")
+}
+
+func TestContinuousStreamOutlastsItsFolder(t *testing.T) {
+	r := newRig(t, map[string]string{"path": "in"})
+	if _, err := r.open(false); err == nil || fault.ClassOf(err) != fault.User {
+		t.Errorf("a first start gave %v; want the user's error", err)
+	}
+	r.land("in/a.csv", "id\n1\n")
+	stream, err := r.open(false)
+	must(t, err)
+	defer stream.Close()
+	r.commit(r.next(stream))
+	must(t, os.RemoveAll(filepath.Join(r.dir, "in")))
+	_, polling := stream.Next(t.Context())
+	_, reopening := r.open(false)
+	for _, err := range []error{polling, reopening} {
+		if err == nil || fault.ClassOf(err) != fault.Passing {
+			t.Errorf("got %v; want a passing fault", err)
+		}
+	}
+	if err := r.stream(toTheEnd); err == nil || fault.ClassOf(err) != fault.User {
+		t.Errorf("a triggered run gave %v; want the user's error", err)
+	}
+}
+
 func TestLinksAreNotFollowed(t *testing.T) {
 	r := newRig(t, map[string]string{"path": "landing"})
 	r.land("landing/a.csv", "id\n1\n")

@@ -17,6 +17,9 @@ import (
 // ErrUnsettled means that a file is being written, or has just been replaced.
 var ErrUnsettled = errors.New("the file is still being written")
 
+// ErrNoFolder is the cause when a path's folder is not there.
+var ErrNoFolder = errors.New("does not exist: create the folder or correct the path")
+
 // File is one input file. Its Key is relative to the folder that the path names.
 type File struct {
 	blob.Object

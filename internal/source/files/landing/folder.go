@@ -90,7 +90,7 @@ func splitPath(full string) (base, pattern string, err error) {
 func describeFailure(location string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-		return fault.Userf("%s does not exist: create the folder or correct the path", location)
+		return fault.Userf("%s %w", location, ErrNoFolder)
 	case errors.Is(err, fs.ErrPermission):
 		return fault.Userf("read %s: %w", location, err)
 	}
