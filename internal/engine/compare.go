@@ -85,6 +85,7 @@ func (c *comparison) follow(ctx context.Context, flow *planner.Flow) (conflict s
 		return ""
 	}
 	program := c.plan.TryBind(ctx, c.dry.db, flow, c.columns, func(input *planner.Input) source.Shape { return c.shape(ctx, input, before) })
+	edited := before.checkpoint.Fingerprint != flow.Fingerprint
 	switch {
 	case program == nil:
 		c.unbound[flow.Target] = true
@@ -92,7 +93,7 @@ func (c *comparison) follow(ctx context.Context, flow *planner.Flow) (conflict s
 	case flow.Kind == planner.Recompute:
 		c.columns[flow.Target], _ = schema.Columns{}.Extended(program.TargetColumns()) // nothing can conflict
 		return ""
-	case ran && before.checkpoint.Signature != program.Signature:
+	case ran && (edited || flow.Kind == planner.Merge) && before.checkpoint.Signature != program.Signature:
 		return fmt.Sprintf("it was %s and is now %s", before.checkpoint.Signature, program.Signature)
 	case flow.Target.Sink != nil:
 		return ""
@@ -102,7 +103,7 @@ func (c *comparison) follow(ctx context.Context, flow *planner.Flow) (conflict s
 		return misfit.Reason()
 	}
 	c.columns[flow.Target] = columns
-	if before.checkpoint.Fingerprint == flow.Fingerprint {
+	if !edited {
 		return ""
 	}
 	return narrowing(before.Output.Visible(), program.TargetColumns())

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"sluice/internal/access"
 	"sluice/internal/fault"
 	"sluice/internal/planner"
 	"sluice/internal/project"
@@ -71,14 +72,47 @@ func (c *comparison) changes(ctx context.Context) ([]planner.Change, error) {
 		}
 	}
 	c.markRebuilds(changes)
+	return changes, c.addDownstream(ctx, changes)
+}
+
+// addDownstream names the pipeline's own datasets after each that changes, and then
+// those of other pipelines that read any of them, as far as the deployer may know.
+func (c *comparison) addDownstream(ctx context.Context, changes []planner.Change) error {
+	others, err := c.Store.Datasets(ctx)
+	if err != nil {
+		return err
+	}
+	others = slices.DeleteFunc(others, func(d store.Dataset) bool { return d.PipelineID == c.stored.ID || !reads(d, c.plan.Datasets) })
+	refs := make([]store.Ref, len(others))
+	for i, other := range others {
+		refs[i] = other.Ref()
+	}
+	visible, err := c.Access.Allows(ctx, c.deployer, access.Browse, refs...)
+	if err != nil {
+		return err
+	}
 	for i, dataset := range c.plan.Datasets {
-		if changes[i].Action == planner.InPlace || changes[i].Action == planner.Rebuild {
-			for _, downstream := range c.plan.Downstream([]*planner.Dataset{dataset})[1:] {
-				changes[i].Downstream = append(changes[i].Downstream, c.plan.Short(downstream.Name))
+		change := &changes[i]
+		if change.Action != planner.InPlace && change.Action != planner.Rebuild {
+			continue
+		}
+		reached := c.plan.Downstream([]*planner.Dataset{dataset})
+		for _, own := range reached[1:] {
+			change.Downstream = append(change.Downstream, c.plan.Short(own.Name))
+		}
+		for j, other := range others {
+			if visible[j] && reads(other, reached) {
+				change.Elsewhere = append(change.Elsewhere, other.Name)
 			}
 		}
 	}
-	return changes, nil
+	return nil
+}
+
+func reads(reader store.Dataset, datasets []*planner.Dataset) bool {
+	return slices.ContainsFunc(reader.Lineage, func(from store.Derivation) bool {
+		return slices.ContainsFunc(datasets, func(d *planner.Dataset) bool { return d.Name == from.Input })
+	})
 }
 
 // markRebuilds takes changes in the order of the plan's datasets.

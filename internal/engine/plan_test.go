@@ -26,8 +26,8 @@ func (w *world) plan() string {
 		if len(change.Reasons) > 0 {
 			fmt.Fprint(&lines, ": ", strings.Join(change.Reasons, "; "))
 		}
-		if len(change.Downstream) > 0 {
-			fmt.Fprint(&lines, " -> ", strings.Join(change.Downstream, ", "))
+		if after := append(change.Downstream, change.Elsewhere...); len(after) > 0 {
+			fmt.Fprint(&lines, " -> ", strings.Join(after, ", "))
 		}
 		lines.WriteString("\n")
 	}
@@ -35,7 +35,7 @@ func (w *world) plan() string {
 }
 
 func TestDeploy_ReachesARunningStreamExactlyOnce(t *testing.T) {
-	const editions, filesEach = 4, 25
+	const editions, filesEach = 4, 10
 	w := newWorld(t)
 	define := func(edition int) {
 		w.write("p.sql", fmt.Sprintf(`

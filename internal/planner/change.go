@@ -34,6 +34,8 @@ type Change struct {
 	Reasons []string `json:"reasons,omitempty"`
 	// Downstream is what the pipeline computes from a dataset that changes.
 	Downstream []string `json:"downstream,omitempty"`
+	// Elsewhere is what reads it, or what is downstream, from outside the pipeline.
+	Elsewhere []string `json:"elsewhere,omitempty"`
 }
 
 // Changes compares the plan's text with an earlier one's. Whether an edit suits the

@@ -1,6 +1,6 @@
 // Package trial runs a pipeline's own tests on the production engine.
 //
-// The engine gets a catalog and a warehouse that last only as long as the bench, and a
+// The engine gets a catalog and a warehouse that last only as long as the suite, and a
 // plan in which nothing reaches outside: read_files reads a folder that the test fills,
 // other sources replay the test's rows, a table that is given rows loses its flows, and
 // sinks only record. No secret is read. Only the flows that a test's expectations
@@ -33,26 +33,26 @@ var emptyCatalog = localstack.Template{
 	},
 }
 
-// Bench runs tests, one at a time.
-type Bench struct {
+// bench runs tests, one at a time.
+type bench struct {
 	dir     string
 	engine  engine.Engine
 	closers []func()
 }
 
-// Open starts a bench, which must be closed.
-func Open(ctx context.Context) (_ *Bench, err error) {
-	b := &Bench{}
+// openBench starts a bench, which must be closed.
+func openBench(ctx context.Context) (_ *bench, err error) {
+	b := &bench{}
 	if b.dir, err = os.MkdirTemp("", "sluice-test-"); err != nil {
 		return nil, err
 	}
 	if err := b.start(ctx); err != nil {
-		return nil, errors.Join(err, b.Close())
+		return nil, errors.Join(err, b.close())
 	}
 	return b, nil
 }
 
-func (b *Bench) start(ctx context.Context) error {
+func (b *bench) start(ctx context.Context) error {
 	server, err := emptyCatalog.Start(ctx, filepath.Join(b.dir, "postgres"))
 	if err != nil {
 		return err
@@ -74,8 +74,8 @@ func (b *Bench) start(ctx context.Context) error {
 	return nil
 }
 
-// Close stops the bench and removes all that it wrote.
-func (b *Bench) Close() error {
+// close stops the bench and removes all that it wrote.
+func (b *bench) close() error {
 	for _, close := range slices.Backward(b.closers) {
 		close()
 	}
@@ -83,7 +83,7 @@ func (b *Bench) Close() error {
 }
 
 // clear drops the datasets of the test before, and with them every position.
-func (b *Bench) clear(ctx context.Context) error {
+func (b *bench) clear(ctx context.Context) error {
 	return b.engine.Store.Transact(ctx, func(q store.Queries) error {
 		datasets, err := q.Datasets(ctx)
 		for i := 0; i < len(datasets) && err == nil; i++ {

@@ -34,9 +34,8 @@ type trial struct {
 	lastRun store.Run
 }
 
-// Run runs one of project.TestFiles. A test that fails, or that has a mistake, gives
-// fault.Findings. It ends with its first step that fails.
-func (b *Bench) Run(ctx context.Context, bundle project.Bundle, path string) (err error) {
+// run gives fault.Findings for a test that has a mistake, or for its first step that fails.
+func (b *bench) run(ctx context.Context, bundle project.Bundle, path string) (err error) {
 	t := &trial{Engine: b.engine, inputs: map[string]*input{}, sinks: map[string]*recorder{}}
 	if t.Test, err = project.LoadTest(bundle.Dir, path); err != nil {
 		return err

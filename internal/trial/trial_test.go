@@ -18,21 +18,18 @@ func TestScripts(t *testing.T) {
 	scratch := t.TempDir()
 	folders := t.TempDir()
 	t.Setenv("TMPDIR", scratch)
-	bench, err := trial.Open(t.Context())
-	check(t, err)
 	scripts, err := filepath.Glob("testdata/*.txtar")
 	check(t, err)
 	for _, script := range scripts {
 		name := strings.TrimSuffix(filepath.Base(script), ".txtar")
-		t.Run(name, func(t *testing.T) { runScript(t, bench, script, filepath.Join(folders, name)) })
+		t.Run(name, func(t *testing.T) { runScript(t, script, filepath.Join(folders, name)) })
 	}
-	check(t, bench.Close())
 	if left, _ := os.ReadDir(scratch); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
 }
 
-func runScript(t *testing.T, bench *trial.Bench, script, dir string) {
+func runScript(t *testing.T, script, dir string) {
 	archive, err := txtar.ParseFile(script)
 	check(t, err)
 	files, err := txtar.FS(archive)
@@ -44,11 +41,13 @@ func runScript(t *testing.T, bench *trial.Bench, script, dir string) {
 	if err != nil || len(tests) == 0 {
 		t.Fatal("no tests", err)
 	}
-	for _, test := range tests {
+	outcomes, err := trial.Run(t.Context(), bundle, tests)
+	check(t, err)
+	for i, test := range tests {
 		want, _ := os.ReadFile(filepath.Join(dir, strings.TrimSuffix(test, ".yml")+".out"))
 		got := ""
-		if err := bench.Run(t.Context(), bundle, test); err != nil {
-			got = err.Error() + "\n"
+		if outcomes[i] != nil {
+			got = outcomes[i].Error() + "\n"
 		}
 		if got != string(want) {
 			t.Errorf("%s:\n--- got\n%s--- want\n%s", test, got, want)

@@ -52,6 +52,9 @@ func printChanges(changes []planner.Change) {
 		if len(change.Downstream) > 0 {
 			notes = append(notes, "downstream: "+strings.Join(change.Downstream, ", "))
 		}
+		if len(change.Elsewhere) > 0 {
+			notes = append(notes, "outside this pipeline: "+strings.Join(change.Elsewhere, ", "))
+		}
 		rows = append(rows, []string{change.Name, string(change.Action), ""})
 		for i, note := range notes {
 			if i > 0 {

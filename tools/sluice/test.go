@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -64,23 +63,19 @@ func chooseTests(bundle project.Bundle, names []string) ([]string, error) {
 	return chosen, nil
 }
 
-func runTests(ctx context.Context, bundle project.Bundle, paths []string) (err error) {
+func runTests(ctx context.Context, bundle project.Bundle, paths []string) error {
 	started := time.Now()
-	bench, err := trial.Open(ctx)
+	outcomes, err := trial.Run(ctx, bundle, paths)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, bench.Close()) }()
 	failed := 0
-	for _, path := range paths {
-		switch err := bench.Run(ctx, bundle, path); {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case err != nil:
+	for i, failure := range outcomes {
+		if failure == nil {
+			fmt.Printf("ok    %s\n", printable(paths[i]))
+		} else {
 			failed++
-			fmt.Printf("FAIL  %s\n%s\n", printable(path), printable(err.Error()))
-		default:
-			fmt.Printf("ok    %s\n", printable(path))
+			fmt.Printf("FAIL  %s\n%s\n", printable(paths[i]), printable(failure.Error()))
 		}
 	}
 	if failed > 0 {
