@@ -183,4 +183,3 @@ func TestQuery_TakesLargeQueriesAndRefusesThosePastALimit(t *testing.T) {
 		}
 	}
 }
-

@@ -19,7 +19,7 @@ type zone struct {
 var (
 	fixedOffset = regexp.MustCompile(`^(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?(\d\d))?(?::?(\d\d))?$`)
 	// shortZone matches the abbreviations that Java and DuckDB both know.
-	shortZone = regexp.MustCompile(`^(ACT|AET|AGT|ART|AST|BET|BST|CAT|CNT|CST|CTT|EAT|ECT|IET|IST|JST|MIT|NET|NST|PLT|PNT|PRT|PST|SST|VST)$`)
+	shortZone = regexp.MustCompile(`^(ACT|AET|AGT|ART|AST|BET|BST|CAT|CNT|CST|CTT|EAT|ECT|IET|IST|JST|MIT|NET|NST|PLT|PNT|PRT|PST|SST|VST)$`) //nolint:misspell // zone names
 )
 
 func parseZone(name string) (zone, error) {
