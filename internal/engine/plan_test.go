@@ -59,7 +59,9 @@ func TestDeploy_ReachesARunningStreamExactlyOnce(t *testing.T) {
 		}
 		// The next deployment comes while these are being read, a step for each.
 		land(filesEach)
-		w.eventually("true\n", func() (string, error) { return w.query(fmt.Sprint("SELECT count(*) > 0 FROM marked WHERE edition = ", edition)) })
+		w.eventually("true\n", func() (string, error) {
+			return w.query(fmt.Sprint("SELECT count(*) > 0 FROM marked WHERE edition = ", edition))
+		})
 	}
 	w.eventually(fmt.Sprintf("%d | %[1]d | %[1]d\n", landed), func() (string, error) {
 		return w.query("SELECT count(*), count(DISTINCT id), (SELECT count(*) FROM raw) FROM marked")

@@ -97,7 +97,7 @@ func (t *trial) run(ctx context.Context) (err error) {
 		return err
 	}
 	t.Rewire = t.rewire
-	return t.Engine.Run(ctx, t.lastRun, func() {})
+	return t.Run(ctx, t.lastRun, func() {})
 }
 
 // judge takes the run's outcome.
