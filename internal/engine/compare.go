@@ -93,8 +93,8 @@ func (c *comparison) follow(ctx context.Context, flow *planner.Flow) (conflict s
 	case flow.Kind == planner.Recompute:
 		c.columns[flow.Target], _ = schema.Columns{}.Extended(program.TargetColumns()) // nothing can conflict
 		return ""
-	case ran && (edited || flow.Kind == planner.Merge) && before.checkpoint.Signature != program.Signature:
-		return fmt.Sprintf("it was %s and is now %s", before.checkpoint.Signature, program.Signature)
+	case before.checkpoint.misfit(flow, program) != "":
+		return before.checkpoint.misfit(flow, program)
 	case flow.Target.Sink != nil:
 		return ""
 	}

@@ -65,6 +65,7 @@ func (f *flow) run(ctx context.Context) (err error) {
 		x.concludeRefresh()
 	}
 	x.setEventTime(x.eventTime)
+	x.checkpoint.Kept = x.kept
 	x.counters.Busy = time.Since(started)
 	x.checkpoint.Fingerprint, x.checkpoint.Signature, x.checkpoint.ReadsClock = x.Fingerprint, x.program.Signature, x.program.ReadsClock
 	x.moveOn()
@@ -103,8 +104,8 @@ func (x *execution) take(ctx context.Context) (shapes []source.Shape, err error)
 		if x.refresh.incremental {
 			consumed = x.Inputs[i] == x.refresh.growing
 		}
-		if x.refresh.incremental && consumed {
-			slice, err = feed.(*snapshot).takeGrowth(ctx, x.refresh.table, x.checkpoint.Growth.Version)
+		if x.Inputs[i] == x.refresh.growing {
+			slice, err = x.takeGrowth(ctx, feed.(*snapshot))
 		} else {
 			slice, err = feed.take(ctx)
 		}
@@ -141,14 +142,11 @@ func (x *execution) bind(ctx context.Context, shapes []source.Shape) (err error)
 	if err != nil {
 		return err
 	}
-	// Operators follow their inputs' new columns by themselves.
-	judged := f.Kind == planner.Merge || f.Kind == planner.Append && f.checkpoint.Fingerprint != f.Fingerprint
-	if stored := f.checkpoint.Signature; stored != "" && stored != program.Signature && judged {
-		return fault.Userf("it was %s and is now %s, which does not fit what it has stored: undo the change, or run with --full-refresh=%s",
-			stored, program.Signature, f.progress.Target)
+	if misfit := f.checkpoint.misfit(f.Flow, program); misfit != "" {
+		return fault.Userf("%s: undo the change, or run with --full-refresh=%s", misfit, f.progress.Target)
 	}
 	f.dropProgram()
-	f.program, f.shapes, f.growing = program, shapes, growing
+	f.program, f.shapes, f.growing, f.kept = program, shapes, growing, program.Kept()
 	return nil
 }
 

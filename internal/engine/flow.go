@@ -26,6 +26,8 @@ type checkpoint struct {
 	// Fingerprint and Signature are those of the flow that last ran, if any has.
 	Fingerprint string `json:"fingerprint"`
 	Signature   string `json:"signature"`
+	// Kept describes the columns of its state.
+	Kept []string `json:"kept,omitempty"`
 	// Positions are by input key.
 	Positions map[string]json.RawMessage `json:"positions"`
 	// Clock is the time of its last step, and ReadsClock whether that mattered.
@@ -54,6 +56,7 @@ type flow struct {
 	feeds   []feed
 	shapes  []source.Shape
 	program *planner.Program
+	kept    []string
 	// growing is the input that a materialized view's program can take in parts.
 	growing *planner.Input
 	traced  traced

@@ -18,6 +18,7 @@ import (
 type growth struct {
 	Key string `json:"key"`
 	tablePosition
+	Rows int64 `json:"rows"`
 	// Columns is a digest of the table's.
 	Columns string `json:"columns"`
 }
@@ -115,21 +116,26 @@ func columnsOf(table store.Table) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(table.Columns.Definitions())))
 }
 
-// takeGrowth is take for only the rows that the table has gained after a version.
-func (s *snapshot) takeGrowth(ctx context.Context, table store.Table, after int64) (_ *source.Slice, err error) {
-	stream := &tableStream{flow: s.flow, input: s.input, own: s.flow.pass.tables[s.input.Dataset], table: table}
-	files, err := s.flow.filesOf(ctx, stream.own, table, after)
+// takeGrowth is take for the growing input. It reads up to just the version that the
+// refresh was planned on, which the other lane may have passed since.
+func (x *execution) takeGrowth(ctx context.Context, s *snapshot) (_ *source.Slice, err error) {
+	table, after := x.refresh.table, int64(0)
+	if x.refresh.incremental {
+		after = x.checkpoint.Growth.Version
+	}
+	stream := &tableStream{flow: x.flow, input: s.input, own: x.pass.tables[s.input.Dataset]}
+	files, err := x.filesOf(ctx, stream.own, table, after)
 	if err != nil {
 		return nil, err
 	}
-	scan, err := s.flow.pass.Lake.Scan(ctx, table.Columns, files, lake.ScanOptions{After: after, Through: table.Version})
+	scan, err := x.pass.Lake.Scan(ctx, table.Columns, files, lake.ScanOptions{After: after, Through: table.Version})
 	if err != nil {
 		return nil, err
 	}
-	s.flow.lane.step.Defer(scan.Release)
-	slice := &source.Slice{Shape: s.input.ShapeOf(table.Columns), Query: scan.SQL, Origin: stream.origin(after, table.Version)}
-	if slice.Rows, err = stream.count(ctx, scan); err != nil {
-		return nil, err
+	x.lane.step.Defer(scan.Release)
+	slice := &source.Slice{Shape: s.input.ShapeOf(table.Columns), Query: scan.SQL, Rows: table.Rows, Origin: x.pass.plan.Short(s.input.Dataset)}
+	if x.refresh.incremental {
+		slice.Rows, slice.Origin = table.Rows-x.checkpoint.Growth.Rows, stream.origin(after, table.Version)
 	}
 	s.release()
 	s.seen = s.token
@@ -156,6 +162,6 @@ func (x *execution) concludeRefresh() {
 		Message: fmt.Sprintf("%s, because %s; read %d rows", method, reason, x.counters.Read),
 	})
 	if x.checkpoint.Growth = nil; r.growing != nil && x.program.Obstacle == "" {
-		x.checkpoint.Growth = &growth{r.growing.Key, tablePosition{r.table.ID, r.table.Version}, columnsOf(r.table)}
+		x.checkpoint.Growth = &growth{r.growing.Key, tablePosition{r.table.ID, r.table.Version}, r.table.Rows, columnsOf(r.table)}
 	}
 }

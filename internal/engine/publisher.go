@@ -35,7 +35,8 @@ func (p *pass) startPublishing(ctx context.Context) *publisher {
 	ctx, stop := context.WithCancel(ctx)
 	pub := &publisher{pass: p, stop: stop}
 	for _, t := range p.tables {
-		if t.lane != nil && !t.rebuilding && t.dataset.Kind != store.Sink {
+		// A sink has nothing to publish, but the state of its flows must be tidied.
+		if t.lane != nil && !t.rebuilding {
 			pub.tables = append(pub.tables, t)
 			t.changed.raise() // an earlier attempt may have stopped before publishing
 			pub.running.Go(func() { pub.follow(ctx, t) })

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"sluice/internal/cdc"
@@ -116,15 +117,26 @@ func (x *execution) quarantineLate(ctx context.Context, rows string) (int64, err
 // dropProgram forgets the program and its copies of the state, which may be ahead of
 // what has been committed.
 func (f *flow) dropProgram() {
-	if f.program != nil && f.program.State != nil {
-		for _, stage := range f.program.State.Stages {
-			if stage.Operator == nil {
-				continue
-			}
-			for _, table := range stage.Operator.Tables() {
-				_ = table.Close(context.Background(), f.lane.conn) // or else it goes with the connection
-			}
-		}
+	for _, table := range f.program.Tables() {
+		_ = table.Close(context.Background(), f.lane.conn) // or else it goes with the connection
 	}
 	f.program, f.shapes = nil, nil
+}
+
+// misfit says why a flow cannot carry on from the checkpoint with a program, or is "".
+// With no edit, operators follow their inputs' new columns by themselves.
+func (c checkpoint) misfit(flow *planner.Flow, program *planner.Program) string {
+	edited := c.Fingerprint != flow.Fingerprint
+	if c.Signature == "" || flow.Kind == planner.Recompute || !edited && flow.Kind != planner.Merge {
+		return ""
+	}
+	if c.Signature != program.Signature {
+		return fmt.Sprintf("it was %s and is now %s", c.Signature, program.Signature)
+	}
+	for _, column := range program.Kept() {
+		if edited && !slices.Contains(c.Kept, column) {
+			return "it now needs " + column + ", which it has not kept"
+		}
+	}
+	return ""
 }

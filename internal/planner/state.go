@@ -31,6 +31,28 @@ type State struct {
 // Updates reports whether the program changes rows that it has written.
 func (p *Program) Updates() bool { return p.State != nil && p.State.Complete }
 
+// Tables lists the state of all the program's operators.
+func (p *Program) Tables() (tables []*stateful.Table) {
+	if p == nil || p.State == nil {
+		return nil
+	}
+	for _, stage := range p.State.Stages {
+		if stage.Operator != nil {
+			tables = append(tables, stage.Operator.Tables()...)
+		}
+	}
+	return tables
+}
+
+// Kept describes the columns of the program's state. An edit may do without some, but
+// one that needs another cannot have it for the rows that are already stored.
+func (p *Program) Kept() (columns []string) {
+	for _, table := range p.Tables() {
+		columns = append(columns, table.Kept()...)
+	}
+	return columns
+}
+
 // LikelyUpdates guesses, before its columns are known, that the flow's program Updates.
 func (f *Flow) LikelyUpdates() bool {
 	if f.Kind != Append || len(f.Target.Flows) > 1 || slices.ContainsFunc(f.Inputs, func(in *Input) bool { return !in.Stream }) {

@@ -52,6 +52,14 @@ func newTable(role, holds string, columns schema.Columns) *Table {
 	return &Table{role: role, holds: holds, columns: append(slices.Clip(columns), longColumn(stepColumn))}
 }
 
+// Kept describes each of the input's columns that the table stores.
+func (t *Table) Kept() (columns []string) {
+	for _, column := range t.columns.Visible() {
+		columns = append(columns, fmt.Sprintf("the column %s in the state of %s", column.Name, t.role))
+	}
+	return columns
+}
+
 // Open makes the copy, unless an earlier step has.
 func (t *Table) Open(ctx context.Context, s *Step) (err error) {
 	if t.name != "" && !s.Reset {
@@ -63,7 +71,7 @@ func (t *Table) Open(ctx context.Context, s *Step) (err error) {
 	t.outdated = s.Reset || len(t.log.Columns) > 0 && !t.log.Columns.Equal(t.stored())
 	rows := t.columns.EmptyQuery()
 	if !s.Reset && t.log.Rows > 0 {
-		if rows, err = t.load(ctx, s); err != nil {
+		if rows, err = t.load(ctx); err != nil {
 			return err
 		}
 	}
@@ -73,14 +81,14 @@ func (t *Table) Open(ctx context.Context, s *Step) (err error) {
 	return t.fill(ctx, s, rows)
 }
 
-func (t *Table) load(ctx context.Context, s *Step) (string, error) {
+func (t *Table) load(ctx context.Context) (string, error) {
 	values := "*"
 	for _, column := range t.stored() {
 		switch i := t.log.Columns.Index(column.Name); {
-		case i < 0 && t.followsInput && !s.Edited:
+		case i < 0 && t.followsInput:
 			values += ", NULL AS " + column.Quoted()
 		case i < 0:
-			return "", fault.Userf("it now needs the column %s, which it has not kept for %s: undo the change, or rebuild the table with --full-refresh", column.Name, t.holds)
+			return "", fault.Userf("what it has kept for %s no longer suits its input: rebuild the table with --full-refresh", t.holds)
 		case !widens(t.log.Columns[i].Type, column.Type):
 			return "", fault.Userf("it has kept a %s for %s, and now needs a %s: undo the change, or rebuild the table with --full-refresh", t.log.Columns[i].Type, t.holds, column.Type)
 		}

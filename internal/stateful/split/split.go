@@ -90,6 +90,8 @@ type splitter struct {
 	err    error
 
 	relations map[string]relation
+	// parsed spares DuckDB the templates that are used again and again.
+	parsed map[string]*sqltree.Node
 	// empty has a query with no rows for each relation.
 	empty map[string]string
 	// stage is the one that is being split.
@@ -101,7 +103,10 @@ type splitter struct {
 
 // Split splits a flow. If it refuses to, the error is a *Remark.
 func Split(ctx context.Context, db duck.Session, request Request) (*Result, error) {
-	s := &splitter{ctx: ctx, db: db, Request: request, relations: map[string]relation{}, empty: map[string]string{}, watched: map[string]bool{}}
+	s := &splitter{
+		ctx: ctx, db: db, Request: request, parsed: map[string]*sqltree.Node{},
+		relations: map[string]relation{}, empty: map[string]string{}, watched: map[string]bool{},
+	}
 	for _, input := range request.Inputs {
 		r := plainRelation(input.Columns.Names())
 		if input.Stream {

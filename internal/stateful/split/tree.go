@@ -24,11 +24,17 @@ func attempt[T any](s *splitter, fallback T, work func() (T, error)) T {
 }
 
 func (s *splitter) parse(query string) *sqltree.Node {
-	return attempt(s, &sqltree.Node{}, func() (*sqltree.Node, error) { return sqltree.Parse(s.ctx, s.db, query) })
+	if s.parsed[query] == nil {
+		s.parsed[query] = attempt(s, &sqltree.Node{}, func() (*sqltree.Node, error) { return sqltree.Parse(s.ctx, s.db, query) })
+	}
+	return s.parsed[query].Clone()
 }
 
 func (s *splitter) expression(sql string) *sqltree.Node {
-	return attempt(s, &sqltree.Node{}, func() (*sqltree.Node, error) { return sqltree.ParseExpression(s.ctx, s.db, sql) })
+	if items := s.parse("SELECT " + sql).List("select_list"); len(items) > 0 {
+		return items[0]
+	}
+	return &sqltree.Node{}
 }
 
 func (s *splitter) render(query *sqltree.Node) string {
