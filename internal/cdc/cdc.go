@@ -40,6 +40,8 @@ type Spec struct {
 	Keys         schema.Columns
 	Sequence     string
 	SequenceType schema.Type
+	// Order makes a column that holds a sequence into a key to sort it by.
+	Order func(column string) string
 	// DeleteWhen and TruncateWhen are never NULL.
 	DeleteWhen   string
 	TruncateWhen string
@@ -183,7 +185,7 @@ func (s Spec) sameKey(a, b string) string {
 }
 
 // older is the condition that row a's sequence comes before row b's.
-func older(a, b string) string {
+func (s Spec) older(a, b string) string {
 	a, b = a+"."+sequence, b+"."+sequence
-	return "coalesce(" + a + " < " + b + ", " + b + " IS NOT NULL)"
+	return "coalesce(" + s.Order(a) + " < " + s.Order(b) + ", " + b + " IS NOT NULL)"
 }

@@ -28,8 +28,12 @@ func (m *merge) replay(ctx context.Context) (store.Counters, error) {
 	var query strings.Builder
 	err = replayTemplate.Execute(&query, struct {
 		Events, Keys, Columns, Filled, Tracked string
+		Order, Before, After                   string
 		History                                bool
-	}{all, names(m.Keys), names(m.Columns), m.Columns.Join(m.filled), names(append(m.Keys[:1:1], m.Tracked...)), m.History})
+	}{
+		all, names(m.Keys), names(m.Columns), m.Columns.Join(m.filled), names(append(m.Keys[:1:1], m.Tracked...)),
+		m.Order(sequence), m.older("e", "t"), m.older("t", "e"), m.History,
+	})
 	if err != nil {
 		return store.Counters{}, err
 	}

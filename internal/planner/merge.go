@@ -10,6 +10,7 @@ import (
 	"sluice/internal/lakeflow"
 	"sluice/internal/schema"
 	"sluice/internal/source/postgres"
+	"sluice/internal/sparksql/builtin"
 )
 
 // merge binds the clauses of AUTO CDC to its source's columns.
@@ -19,8 +20,14 @@ func (b *binder) merge(ctx context.Context) error {
 	pick := func(selection lakeflow.Selection, from schema.Columns) schema.Columns {
 		return selectColumns(selection, from, &findings)
 	}
+	functions, err := builtin.NewEnv(b.plan.TimeZone, "")
+	if err != nil {
+		return err
+	}
 	spec := &cdc.Spec{History: clauses.History}
-	var err error
+	spec.Order = func(column string) string {
+		return functions.Sortable(builtin.Value{SQL: column, Type: spec.SequenceType, Atom: true}).SQL
+	}
 	spec.Sequence, spec.SequenceType, err = b.expression(ctx, clauses.Sequence)
 	findings.Add(clauses.Position, err)
 	spec.DeleteWhen, err = b.condition(ctx, clauses.DeleteWhen)
