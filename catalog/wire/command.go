@@ -10,6 +10,7 @@ import (
 
 	"sluice/catalog/query"
 	"sluice/internal/sqltoken"
+	"sluice/internal/store"
 )
 
 // command is a statement about the session itself.
@@ -36,12 +37,13 @@ func nothing(context.Context) error { return nil }
 type parser struct {
 	*sqltoken.Cursor
 	*session
-	text string
+	principal store.Principal
+	text      string
 }
 
 // readCommand returns nil for a statement that is for package query.
-func (s *session) readCommand(text string, tokens sqltoken.Tokens) (*command, error) {
-	p := parser{sqltoken.NewCursor(tokens), s, text}
+func (s *session) readCommand(principal store.Principal, text string, tokens sqltoken.Tokens) (*command, error) {
+	p := parser{sqltoken.NewCursor(tokens), s, principal, text}
 	c := p.command()
 	if c != nil && !p.Done() {
 		p.Unexpected("the end of the statement")

@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"strconv"
 
@@ -13,10 +14,17 @@ import (
 	"sluice/catalog/query"
 	"sluice/internal/schema"
 	"sluice/internal/sqltoken"
+	"sluice/internal/store"
 )
 
-// cursorCommand reads DECLARE, FETCH or CLOSE. A cursor is a running query that
-// goes forward only, and ends with its transaction.
+// cursor is a running query that goes forward only, and ends with its transaction.
+type cursor struct {
+	*rows
+	// recheck fails once the reader could no longer start that query.
+	recheck func(context.Context, store.Principal) error
+}
+
+// cursorCommand reads DECLARE, FETCH or CLOSE.
 func (p parser) cursorCommand() *command {
 	switch {
 	case p.Accept("DECLARE"):
@@ -56,11 +64,16 @@ func (p parser) declare() *command {
 		case p.cursors[name] != nil:
 			return nil, failf(codes.DuplicateCursor, "cursor %q already exists", name)
 		}
-		cursor, err := p.run(text, arguments)
+		result, err := p.run(text, arguments)
 		if err != nil {
 			return nil, err
 		}
-		p.cursors[name] = cursor
+		declared := settings{current: maps.Clone(p.settings.current)}
+		p.cursors[name] = &cursor{result, func(ctx context.Context, principal store.Principal) error {
+			session, _ := p.querying(principal, declared, arguments)
+			_, err := p.server.Queries.Describe(ctx, session, text)
+			return err
+		}}
 		if err := p.addPortal(ctx, name); err != nil {
 			return nil, err
 		}
@@ -91,8 +104,11 @@ func (p parser) fetch() *command {
 	}
 	p.Accept("FROM", "IN")
 	name := p.identifier("a cursor")
-	c := &command{run: func(context.Context, []string) (*rows, error) {
+	c := &command{run: func(ctx context.Context, _ []string) (*rows, error) {
 		cursor, err := p.cursor(name)
+		if err == nil {
+			err = cursor.recheck(ctx, p.principal)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -109,7 +125,7 @@ func (p parser) fetch() *command {
 	return c
 }
 
-func (s *session) cursor(name string) (*rows, error) {
+func (s *session) cursor(name string) (*cursor, error) {
 	if cursor := s.cursors[name]; cursor != nil {
 		return cursor, nil
 	}

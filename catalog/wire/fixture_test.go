@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 // every type. The user north sees one view.
 type endpoint struct {
 	*catalogtest.Stack
-	t       *testing.T
+	t       testing.TB
 	address string
 	tokens  map[string]string
 }
@@ -37,7 +37,7 @@ const everyType = `SELECT true AS flag, -8::TINYINT AS tiny, 16::SMALLINT AS sma
 	TIMESTAMPTZ '2025-02-03 20:05:06.789+00' AS moment, [1, NULL, 3] AS numbers, ['a b', 'NULL', '', NULL, 'c"\'] AS words,
 	MAP {'k': 1} AS pairs, {x: 1, y: ['z']} AS record, [[1], [2, 3]] AS grid`
 
-func start(t *testing.T, adjust ...func(*catalog.Config)) *endpoint {
+func start(t testing.TB, adjust ...func(*catalog.Config)) *endpoint {
 	t.Helper()
 	e := &endpoint{Stack: catalogtest.Start(t, adjust...), t: t}
 	e.Shop()

@@ -205,6 +205,15 @@ func TestMessages(t *testing.T) {
 	}
 }
 
+func TestBareName_InTwoSchemas(t *testing.T) {
+	t.Parallel()
+	e := start(t)
+	e.Append("shop.gold.kinds", "SELECT 'gold' AS flag")
+	conn := e.connect("admin")
+	expect(t, "no path", simple(conn, "FROM kinds"), "error 42P09: table name kinds is ambiguous: put its schema (gold or lab)...")
+	expect(t, "a path", simple(conn, "SET search_path = silver, lab, gold; SELECT flag FROM kinds"), "SET\nt")
+}
+
 func TestManyReadersAtOnce(t *testing.T) {
 	t.Parallel()
 	e := start(t)

@@ -53,7 +53,7 @@ func (s *session) admit(ctx context.Context, text string) (store.Principal, *com
 		return principal, nil, err
 	}
 	tokens := query.Lex(text)
-	c, err := s.readCommand(text, tokens)
+	c, err := s.readCommand(principal, text, tokens)
 	switch status := s.transaction.status; {
 	case err != nil:
 	case status == types.ServerTransactionFailed && !tokens.StartWith("ROLLBACK", "ABORT", "COMMIT", "END"):
@@ -66,16 +66,16 @@ func (s *session) admit(ctx context.Context, text string) (store.Principal, *com
 }
 
 // querying returns what package query needs to know of the session, for one statement.
-func (s *session) querying(principal store.Principal, arguments []string) (query.Session, *pgcatalog.Rewriter) {
-	path := s.settings.searchPath()
+func (s *session) querying(principal store.Principal, with settings, arguments []string) (query.Session, *pgcatalog.Rewriter) {
+	path := with.searchPath()
 	scope := &pgcatalog.Scope{
-		Database: s.database, SearchPath: path, SearchAll: s.settings.current[searchPath] == defaultSearchPath, Settings: s.settings.current,
+		Database: s.database, SearchPath: path, SearchAll: with.current[searchPath] == defaultSearchPath, Settings: with.current,
 	}
 	rewriter := &pgcatalog.Rewriter{Scope: scope, Arguments: arguments, Read: func(ctx context.Context, read func(*access.Judge) error) error {
 		return s.server.Access.Read(ctx, principal, read)
 	}}
 	return query.Session{
-		Principal: principal, Path: guard.Path{Catalog: s.database, Schema: cmp.Or(path...)}, TimeZone: s.settings.current[timeZone],
+		Principal: principal, Path: guard.Path{Catalog: s.database, Schema: cmp.Or(path...)}, TimeZone: with.current[timeZone],
 		System: scope.System, Rewrite: rewriter.Rewrite,
 	}, rewriter
 }
@@ -99,7 +99,7 @@ func (s *session) run(text string, arguments []string) (result *rows, err error)
 		}
 		return result, err
 	}
-	session, _ := s.querying(principal, arguments)
+	session, _ := s.querying(principal, s.settings, arguments)
 	started, err := s.server.Queries.Run(ctx, session, text)
 	if err != nil {
 		return nil, err
@@ -155,7 +155,7 @@ func (s *session) infer(ctx context.Context, principal store.Principal, text str
 			samples[i] = t.Sample()
 		}
 	}
-	session, rewriter := s.querying(principal, samples)
+	session, rewriter := s.querying(principal, s.settings, samples)
 	description, err := s.server.Queries.Describe(ctx, session, text)
 	if err != nil {
 		return false, err

@@ -30,7 +30,8 @@ func TestValues_MatchPostgres(t *testing.T) {
 	values := []string{
 		"true", "false", "NULL::int4", "(-32768)::int2", "2147483647", "'-9223372036854775808'::int8", "4294967295::oid",
 		"0.1::float4", "1.5e300::float8", "3::float8", "'NaN'::float8", "'Infinity'::float4", "'-Infinity'::float8",
-		"0.05::numeric(2,2)", "(-12345678901234567890.1200)::numeric(30,4)", "10000::numeric(5)", "''::text", `'é "a", \ '' {}'`,
+		"0.05::numeric(2,2)", "(-12345678901234567890.1200)::numeric(30,4)", "10000::numeric(5)",
+		"0::numeric(4)", "0.00001::numeric(9,8)", "10000.00005::numeric(20,5)", "(-0.5)::numeric(20,20)", "''::text", `'é "a", \ '' {}'`,
 		`E'line\nbreak'`, "''::bytea", `'\x5c'::bytea`, `'{"a": [1, null]}'::json`, "'00112233-4455-6677-8899-aabbccddeeff'::uuid",
 		"date '2025-02-03'", "date '0001-01-01' - 400", "date '12025-01-01'", "'infinity'::date", "time '23:59:59.000001'",
 		"timestamp '1969-12-31 23:59:59.5'", "timestamp '0001-01-01' - interval '1 hour'", "'-infinity'::timestamp",
@@ -71,10 +72,10 @@ func placeholders(count int) (items []string) {
 	return items
 }
 
-// sameValue compares bytes or, where binary has several spellings (of NaN, and of
-// a numeric's zeros), what they decode to.
+// sameValue compares bytes or, for floats in binary, where NaN has several
+// spellings, what they decode to.
 func sameValue(oid uint32, format int16, got, want []byte) bool {
-	if reflect.DeepEqual(got, want) || format == pgtype.TextFormatCode {
+	if oid != pgtype.Float8OID && oid != pgtype.Float8ArrayOID || format == pgtype.TextFormatCode {
 		return reflect.DeepEqual(got, want)
 	}
 	m := pgtype.NewMap()

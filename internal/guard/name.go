@@ -42,6 +42,11 @@ func Visible(ctx context.Context, reader *access.Judge, privilege access.Privile
 	if err != nil {
 		return nil, fmt.Errorf("list tables: %w", err)
 	}
+	return VisibleAmong(ctx, reader, privilege, datasets)
+}
+
+// VisibleAmong is Visible for some datasets only.
+func VisibleAmong(ctx context.Context, reader *access.Judge, privilege access.Privilege, datasets []store.Dataset) ([]store.Dataset, error) {
 	refs := make([]store.Ref, len(datasets))
 	for i, dataset := range datasets {
 		refs[i] = dataset.Ref()

@@ -11,6 +11,7 @@ import (
 	"sluice/internal/fault"
 	"sluice/internal/guard"
 	"sluice/internal/sqltree"
+	"sluice/internal/store"
 )
 
 // clientsOwn is a field that tells a client's parameters from a definition's.
@@ -109,9 +110,7 @@ func (w *Rewriter) qualifyTables(ctx context.Context, query *sqltree.Node) error
 		return nil
 	}
 	return w.Read(ctx, func(reader *access.Judge) error {
-		// Not kept in the scope: its listings must come from the query's own snapshot.
-		datasets, err := guard.Visible(ctx, reader, access.Browse)
-		meanings := w.Scope.meanings(datasets)
+		meanings, err := w.Scope.lookUp(ctx, reader, bare)
 		for _, table := range bare {
 			name := table.Name()[0]
 			switch schemas := meanings[strings.ToLower(name)]; len(schemas) {
@@ -124,4 +123,18 @@ func (w *Rewriter) qualifyTables(ctx context.Context, query *sqltree.Node) error
 		}
 		return err
 	})
+}
+
+// lookUp gives the meanings of some tables' bare names. It asks the policies
+// about those names only, as it is on the path of ordinary queries.
+func (s *Scope) lookUp(ctx context.Context, reader *access.Judge, tables []*sqltree.Node) (map[string][]string, error) {
+	datasets, err := reader.Catalog.Datasets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	datasets, err = guard.VisibleAmong(ctx, reader, access.Browse, slices.DeleteFunc(datasets, func(d store.Dataset) bool {
+		_, name, _ := s.locate(d)
+		return !slices.ContainsFunc(tables, func(table *sqltree.Node) bool { return strings.EqualFold(table.Name()[0], name) })
+	}))
+	return s.meanings(datasets), err
 }

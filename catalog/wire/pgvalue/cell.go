@@ -3,11 +3,9 @@ package pgvalue
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/hex"
 	stdjson "encoding/json"
 	"fmt"
 	"iter"
-	"strconv"
 
 	"github.com/jackc/pgx/v5/pgtype"
 )
@@ -126,6 +124,9 @@ func (c *Cell) appendBinary(out []byte, as *Type) (_ []byte, err error) {
 	if c.text, err = c.appendText(c.text[:0]); err != nil {
 		return nil, err
 	}
+	if as == numeric && !bytes.ContainsAny(c.text, "eNI") { // no exponent, NaN or Infinity
+		return packNumeric(out, c.text), nil
+	}
 	return as.toBinary(out, c.text)
 }
 
@@ -157,46 +158,6 @@ func (c *Cell) appendBinaryArray(out []byte) ([]byte, error) {
 		put(at, len(out)-at-4)
 	}
 	return out, nil
-}
-
-func spellBoolean(out, value []byte) []byte { return append(out, value[0]) }
-
-func spellFloat(out, value []byte) []byte {
-	switch string(value) {
-	case "nan", "-nan":
-		return append(out, "NaN"...)
-	case "inf":
-		return append(out, "Infinity"...)
-	case "-inf":
-		return append(out, "-Infinity"...)
-	}
-	return append(out, bytes.TrimSuffix(value, []byte(".0"))...)
-}
-
-func spellEra(out, value []byte) []byte {
-	date, time, beforeChrist := bytes.Cut(value, []byte(" (BC)"))
-	if out = append(out, date...); beforeChrist {
-		out = append(append(out, time...), " BC"...)
-	}
-	return out
-}
-
-func spellInterval(out, value []byte) []byte {
-	return append(out, bytes.Replace(value, []byte("month"), []byte("mon"), 1)...)
-}
-
-// spellBlob reads DuckDB's mix of plain bytes and \xFF.
-func spellBlob(out, value []byte) []byte {
-	out = append(out, `\x`...)
-	for i := 0; i < len(value); i++ {
-		c := value[i]
-		if c == '\\' {
-			code, _ := strconv.ParseUint(string(value[i+2:i+4]), 16, 8) // DuckDB escapes a backslash too
-			c, i = byte(code), i+3
-		}
-		out = hex.AppendEncode(out, []byte{c})
-	}
-	return out
 }
 
 // Register makes a map encode cells, in place of Go values.

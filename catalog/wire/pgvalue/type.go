@@ -69,7 +69,7 @@ func (t Type) spelled(respell func(out, text []byte) []byte) Type {
 
 var (
 	text    = new(scalar(25, 1009, "text", "text", -1, "S", "", "VARCHAR"))
-	json    = new(scalar(114, 199, "json", "json", -1, "U", "1", "JSON"))
+	json    = new(scalar(114, 199, "json", "json", -1, "U", "1", "JSON").spelled(spellJSON))
 	bytea   = with[[]byte](pgtype.ByteaCodec{}, scalar(17, 1001, "bytea", "bytea", -1, "U", `\x00`, "BLOB").spelled(spellBlob))
 	numeric = with[pgtype.Numeric](pgtype.NumericCodec{},
 		scalar(1700, 1231, "numeric", "numeric", -1, "N", "1.5", "DECIMAL", "HUGEINT", "UBIGINT", "UHUGEINT", "BIGNUM"))
