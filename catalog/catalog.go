@@ -1,5 +1,6 @@
-// Package catalog assembles the catalog service: sign-in, grants, queries and
-// the HTTP API. It keeps no state of its own, so any number can run at once.
+// Package catalog assembles the catalog service: sign-in, grants, queries, the
+// HTTP API and the PostgreSQL protocol. It keeps no state of its own, so any
+// number can run at once.
 package catalog
 
 import (
@@ -12,6 +13,8 @@ import (
 	"time"
 
 	"sluice/catalog/api"
+	"sluice/catalog/ask"
+	"sluice/catalog/console"
 	"sluice/catalog/query"
 	"sluice/catalog/wire"
 	"sluice/internal/access"
@@ -35,6 +38,7 @@ type Config struct {
 	// CacheDir is the lake's.
 	CacheDir string
 	Limits   query.Limits
+	Ask      ask.Config
 	// AdminToken, if set, becomes the administrator's in place of the last one given.
 	AdminToken string
 	OIDC       access.OIDC
@@ -47,6 +51,8 @@ type Config struct {
 	Dispatcher *dispatch.Dispatcher
 	// SecretKeyFile holds the key of the secrets, unless SLUICE_SECRET_KEY does.
 	SecretKeyFile string
+	// TemporalUI and MailDir, if set, are shown in the console. See api.Console.
+	TemporalUI, MailDir string
 }
 
 // Service is one catalog service.
@@ -73,9 +79,15 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
+	asker, err := ask.New(config.Ask, config.Access, queries)
+	if err != nil {
+		queries.Close()
+		return nil, err
+	}
 	return &Service{config, &api.Server{
-		Store: config.Store, Access: config.Access, Gate: gate, Queries: queries,
+		Store: config.Store, Access: config.Access, Gate: gate, Queries: queries, Ask: asker,
 		Deploy: config.Deploy, Plan: config.Plan, Dispatcher: config.Dispatcher, SecretKeyFile: config.SecretKeyFile,
+		Console: api.Console{HTTPS: config.TLS != nil || config.BehindProxy, TemporalUI: config.TemporalUI, MailDir: config.MailDir},
 	}}, nil
 }
 
@@ -85,10 +97,11 @@ func (s *Service) Close() { s.api.Queries.Close() }
 // Queries runs statements, for doors other than HTTP.
 func (s *Service) Queries() *query.Service { return s.api.Queries }
 
-// Handler serves the API, and /healthz without a token.
+// Handler serves the API, and the console's pages and /healthz without a token.
 func (s *Service) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle(api.Prefix+"/", s.api.Handler())
+	mux.HandleFunc("/", console.Serve)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
 		if s.config.Store.Ping(r.Context()) != nil {
 			http.Error(w, "the catalog database does not answer", http.StatusServiceUnavailable)

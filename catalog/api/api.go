@@ -1,7 +1,8 @@
 // Package api is the catalog service's HTTP API.
 //
-// Every route is in one table, and takes a bearer token. Bodies are JSON, and a
-// failure is an Error. Handlers decide nothing themselves: they ask package access.
+// Every route is in one table, and takes a bearer token or the console's cookie.
+// Bodies are JSON, and a failure is an Error. Handlers decide nothing themselves:
+// they ask package access.
 package api
 
 import (
@@ -10,6 +11,7 @@ import (
 	"net/http"
 	"strings"
 
+	"sluice/catalog/ask"
 	"sluice/catalog/query"
 	"sluice/internal/access"
 	"sluice/internal/fault"
@@ -26,18 +28,22 @@ type Server struct {
 	Access     *access.Authorizer
 	Gate       *access.Gate
 	Queries    *query.Service
+	Ask        *ask.Service
 	Deploy     Deployer
 	Plan       Planner
 	Dispatcher *dispatch.Dispatcher
 	// SecretKeyFile holds the key of the secrets, unless SLUICE_SECRET_KEY does.
 	SecretKeyFile string
+	Console       Console
+
+	definitions definitions
 }
 
 // Handler serves every route.
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
 	for _, route := range s.routes() {
-		mux.Handle(route.pattern, s.authenticated(route.serve))
+		mux.Handle(route.pattern, s.authenticated(route))
 	}
 	mux.HandleFunc("GET "+Prefix+"/openapi.json", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, json.RawMessage(openAPI))
@@ -54,14 +60,14 @@ type call struct {
 	caller store.Principal
 }
 
-func (s *Server) authenticated(serve func(http.ResponseWriter, call) error) http.HandlerFunc {
+func (s *Server) authenticated(route route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		r = r.WithContext(access.WithOrigin(r.Context(), "http "+r.RemoteAddr))
-		caller, err := s.Gate.SignIn(r.Context(), bearerToken(r), r.RemoteAddr)
+		caller, err := s.identify(r, route.anonymous)
 		if err == nil {
-			err = serve(w, call{r, caller})
+			err = route.serve(w, call{r, caller})
 		}
 		if err != nil {
 			writeError(w, r, err)

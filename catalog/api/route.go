@@ -22,6 +22,7 @@ const maxBodyBytes = 32 << 20
 func (s *Server) routes() []route {
 	return slices.Concat(
 		s.sqlRoutes(),
+		s.askRoutes(),
 		s.principalRoutes(),
 		s.accessRoutes(),
 		s.pipelineRoutes(),
@@ -30,12 +31,14 @@ func (s *Server) routes() []route {
 		s.scheduleRoutes(),
 		s.secretRoutes(),
 		s.deliveryRoutes(),
+		s.consoleRoutes(),
 	)
 }
 
 type route struct {
 	pattern, summary  string
 	request, response reflect.Type
+	anonymous         bool
 	serve             func(http.ResponseWriter, call) error
 }
 
@@ -59,7 +62,7 @@ func endpoint[In, Out any](pattern, summary string, handle func(context.Context,
 // It may return an error only before it has written anything.
 func streaming[In, Out any](pattern, summary string, handle func(http.ResponseWriter, call, In) error) route {
 	pattern = strings.Replace(pattern, " ", " "+Prefix, 1)
-	return route{pattern, summary, reflect.TypeFor[In](), reflect.TypeFor[Out](), func(w http.ResponseWriter, c call) error {
+	return route{pattern, summary, reflect.TypeFor[In](), reflect.TypeFor[Out](), false, func(w http.ResponseWriter, c call) error {
 		var in In
 		decoder := json.NewDecoder(http.MaxBytesReader(w, c.Body, maxBodyBytes))
 		decoder.DisallowUnknownFields()

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"sluice/catalog/query"
-	"sluice/internal/guard"
 )
 
 const (
@@ -25,6 +24,8 @@ type Statement struct {
 	// Catalog and Schema complete names that leave them out.
 	Catalog string `json:"catalog,omitempty"`
 	Schema  string `json:"schema,omitempty"`
+	// ReadOnly refuses a statement that would change something.
+	ReadOnly bool `json:"read_only,omitempty"`
 }
 
 // Answer is a statement's result. Its fields come in this order, as they are known.
@@ -41,8 +42,7 @@ func (s *Server) sqlRoutes() []route {
 }
 
 func (s *Server) runStatement(w http.ResponseWriter, c call, in Statement) error {
-	session := query.Session{Principal: c.caller, Path: guard.Path{Catalog: in.Catalog, Schema: in.Schema}}
-	result, err := s.Queries.Run(c.Context(), session, in.SQL, in.Parameters...)
+	result, err := s.Queries.Run(c.Context(), in.session(c), in.SQL, in.Parameters...)
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ type Answer struct {
 	OmittedTables int `json:"omitted_tables,omitempty"`
 }
 
-// Attempt is a query that failed.
+// Attempt is a query that failed, or a reply that held none.
 type Attempt struct {
 	SQL   string `json:"sql"`
 	Error string `json:"error"`
@@ -116,7 +116,7 @@ func (s *Service) Ask(ctx context.Context, asker store.Principal, question strin
 	}
 	prompt, omitted := queryPrompt(tables, question)
 	answer := Answer{OmittedTables: omitted}
-	if err := s.converse(ctx, asker, newChat(prompt, question), &answer); err != nil {
+	if err := s.converse(ctx, asker, newChat(prompt, questionPrompt+question), &answer); err != nil {
 		return Answer{}, err
 	}
 	if s.SharesRows && answer.SQL != "" {
@@ -139,15 +139,16 @@ func (s *Service) converse(ctx context.Context, asker store.Principal, chat chat
 		if err != nil {
 			return err
 		}
-		sql, feedback, err := reply.query(), "", errCutOff
-		switch {
-		case reply.cutOff:
-			feedback = err.Error()
-		case sql == "":
-			answer.Refusal = clip(reply.text, maxProseBytes)
+		if reason, declined := strings.CutPrefix(reply.text, refusalMark); declined {
+			answer.Refusal = clip(strings.TrimSpace(reason), maxProseBytes)
 			return nil
-		default:
+		}
+		var feedback string
+		sql, err := reply.query()
+		if err == nil {
 			answer.Excerpt, feedback, err = s.run(ctx, asker, sql)
+		} else {
+			feedback = err.Error()
 		}
 		if err == nil {
 			answer.SQL = sql
@@ -164,8 +165,6 @@ func (s *Service) converse(ctx context.Context, asker store.Principal, chat chat
 	}
 	return nil
 }
-
-var errCutOff = fault.Userf("the model's reply was cut off before its end")
 
 // run returns a query's first rows, or an error with as much of it as the model may see.
 func (s *Service) run(ctx context.Context, asker store.Principal, sql string) (_ query.Excerpt, feedback string, err error) {

@@ -110,13 +110,17 @@ var (
 	bare = regexp.MustCompile(`^(SELECT|select|WITH|FROM)\s`)
 )
 
-// query returns the reply's last code block, the reply itself if that is SQL, or "".
-func (r reply) query() string {
-	if blocks := fenced.FindAllStringSubmatch(r.text, -1); blocks != nil {
-		return strings.TrimSpace(blocks[len(blocks)-1][1])
+// query returns the reply's last code block, or the reply itself if that is SQL.
+// Other text goes no further, since it may be an answer that the model made up.
+func (r reply) query() (string, error) {
+	switch blocks := fenced.FindAllStringSubmatch(r.text, -1); {
+	case r.cutOff:
+		return "", fault.Userf("the reply was cut off before its end")
+	case blocks != nil:
+		return strings.TrimSpace(blocks[len(blocks)-1][1]), nil
+	case bare.MatchString(r.text):
+		return r.text, nil
+	default:
+		return "", fault.Userf("the reply held no SQL")
 	}
-	if bare.MatchString(r.text) {
-		return r.text
-	}
-	return ""
 }

@@ -1,23 +1,6 @@
 package store
 
-import (
-	"context"
-	"time"
-)
-
-// AuditEntry is a row of the audit table.
-type AuditEntry struct {
-	ID         int64     `json:"id"`
-	At         time.Time `json:"event_time"`
-	Principal  string    `json:"principal"`
-	Origin     string    `json:"origin"`
-	Action     string    `json:"action"`
-	ObjectType Class     `json:"object_type"`
-	Object     string    `json:"object"`
-	Allowed    bool      `json:"allowed"`
-	Reason     string    `json:"reason"`
-	Detail     string    `json:"detail"`
-}
+import "context"
 
 // AuditFilter selects audit records. Its zero value selects all.
 type AuditFilter struct {
@@ -29,8 +12,8 @@ type AuditFilter struct {
 }
 
 // RecentAuditRecords lists up to limit records, newest first.
-func (q Queries) RecentAuditRecords(ctx context.Context, filter AuditFilter, limit int) ([]AuditEntry, error) {
-	return all[AuditEntry](ctx, q, `
+func (q Queries) RecentAuditRecords(ctx context.Context, filter AuditFilter, limit int) ([]AuditRecord, error) {
+	return all[AuditRecord](ctx, q, `
 		SELECT id, at, principal, origin, action, object_type, object, allowed, reason, detail FROM audit
 		WHERE id < coalesce(nullif($1::bigint, 0), 9223372036854775807)
 			AND strpos(lower(concat_ws(' ', principal, action, object)), lower($2)) > 0

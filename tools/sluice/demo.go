@@ -77,7 +77,7 @@ func withDevStack(ctx context.Context, use func(context.Context) error) error {
 	defer stopUsing()
 	ready, hosted := make(chan struct{}), make(chan error, 1)
 	go func() {
-		hosted <- hostStack(hosting, localstack.Dev, true, func(localstack.State) { close(ready) })
+		hosted <- hostStack(hosting, localstack.Dev, true, newModelSettings(), func(localstack.State) { close(ready) })
 		stopUsing()
 	}()
 	var err error

@@ -12,7 +12,8 @@ import (
 )
 
 func devCommand() *cobra.Command {
-	return &cobra.Command{
+	model := newModelSettings()
+	command := &cobra.Command{
 		Use:   "dev",
 		Short: "Run the local stack in the foreground",
 		Long: `Run Postgres, Temporal with its UI, a Kafka-protocol broker, a mail catcher, a worker
@@ -21,12 +22,14 @@ Streams and schedules carry on from where they were.`,
 		Example: "  sluice dev\n  SLUICE_HOME=/tmp/scratch sluice dev",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return hostStack(cmd.Context(), localstack.Dev, true, func(state localstack.State) {
+			return hostStack(cmd.Context(), localstack.Dev, true, model, func(state localstack.State) {
 				printAddresses(state)
 				fmt.Println(`ready: run eval "$(sluice env)" in another terminal to reach it with other tools`)
 			})
 		},
 	}
+	command.Flags().AddFlagSet(model.flags)
+	return command
 }
 
 func printAddresses(state localstack.State) {
@@ -37,6 +40,7 @@ func printAddresses(state localstack.State) {
 	fmt.Printf("Temporal         %s, UI at %s\n", state.TemporalAddress, state.TemporalUI)
 	fmt.Printf("Kafka            %s\n", state.KafkaBrokers)
 	fmt.Printf("Mail catcher     smtp://%s, keeps mail in %s\n", state.SMTPAddress, filepath.Join(home, mailFolder))
+	printConsole(state)
 }
 
 // hostCommand is the process that other commands start when no stack is up.
@@ -44,7 +48,7 @@ func hostCommand() *cobra.Command {
 	command := &cobra.Command{Use: "host", Hidden: true, Args: cobra.NoArgs}
 	eager := command.Flags().Bool("eager", false, "start every service at once")
 	command.RunE = func(cmd *cobra.Command, _ []string) error {
-		return hostStack(cmd.Context(), localstack.OnDemand, *eager, func(localstack.State) {})
+		return hostStack(cmd.Context(), localstack.OnDemand, *eager, newModelSettings(), func(localstack.State) {})
 	}
 	return command
 }

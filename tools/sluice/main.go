@@ -57,11 +57,13 @@ commands use the local stack under SLUICE_HOME, and start it if they need to.`,
 	}
 	root.SetFlagErrorFunc(usageError)
 	addGroup(root, "Pipelines:",
-		checkCommand(), planCommand(), deployCommand(), runCommand(), startCommand(), stopCommand(), pauseCommand(), resumeCommand(),
+		initCommand(), checkCommand(), testCommand(), planCommand(),
+		deployCommand(), runCommand(), startCommand(), stopCommand(), pauseCommand(), resumeCommand(),
 		statusCommand(), logsCommand(), scheduleCommand(), deliveriesCommand(),
 	)
 	addGroup(root, "Data and access:", sqlCommand(), userCommand(), groupCommand(), grantCommand(), revokeCommand(), accessCommand(), secretCommand())
-	addGroup(root, "Stacks:", demoCommand(), devCommand(), envCommand(), serveCommand(), workerCommand(), versionCommand())
+	addGroup(root, "Questions in plain language:", askCommand(), mcpCommand())
+	addGroup(root, "Stacks:", demoCommand(), devCommand(), consoleCommand(), envCommand(), serveCommand(), workerCommand(), versionCommand())
 	root.AddCommand(hostCommand())
 	return root
 }

@@ -57,14 +57,20 @@ func environmentName(flag string) string {
 	return "SLUICE_" + name
 }
 
-// complete fills in from the environment, and reports all that is wrong at once.
-func (p *production) complete(flags *pflag.FlagSet) (err error) {
+// fillFromEnvironment sets the flags that were not given.
+func fillFromEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := environmentName(flag.Name)
 		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Value.Set(value) != nil {
 			err = errors.Join(err, fault.Userf("%s is %q, which is no %s", name, value, flag.Value.Type()))
 		}
 	})
+	return err
+}
+
+// complete fills in from the environment, and reports all that is wrong at once.
+func (p *production) complete(flags *pflag.FlagSet) (err error) {
+	err = fillFromEnvironment(flags)
 	for _, required := range []string{"database-url", "warehouse", "temporal-address"} {
 		if flags.Lookup(required).Value.String() == "" {
 			err = errors.Join(err, fault.Userf("give --%s or set %s", required, environmentName(required)))

@@ -22,6 +22,7 @@ import (
 // serving holds the settings of `serve`.
 type serving struct {
 	production
+	model                    *modelSettings
 	config                   catalog.Config
 	address, postgresAddress string
 	certFile, tlsKeyFile     string
@@ -37,7 +38,7 @@ func serveCommand() *cobra.Command {
     --database-url postgres://sluice@db/sluice --warehouse s3://lake/sluice --temporal-address temporal:7233`,
 		Args: cobra.NoArgs,
 	}
-	var s serving
+	s := serving{model: newModelSettings()}
 	s.addFlags(command)
 	flags := command.Flags()
 	flags.StringVar(&s.address, "listen", fmt.Sprintf("127.0.0.1:%d", usualServicePort), "the host:port of the HTTP API")
@@ -45,6 +46,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&s.certFile, "tls-cert", "", "a PEM `file` of the certificate, which is needed off loopback")
 	flags.StringVar(&s.tlsKeyFile, "tls-key", "", "a PEM `file` of its key")
 	flags.BoolVar(&s.config.BehindProxy, "behind-proxy", false, "a proxy ends TLS, so none is needed here")
+	flags.StringVar(&s.config.TemporalUI, "temporal-ui", "", "the `URL` of the namespace in Temporal's UI, for the console's links")
 	flags.StringVar(&s.config.OIDC.Issuer, "oidc-issuer", "", "the URL of an OpenID Connect issuer whose tokens sign users in")
 	flags.StringVar(&s.config.OIDC.Audience, "oidc-audience", "", "the audience that those tokens must name")
 	flags.StringVar(&s.config.OIDC.UserClaim, "oidc-user-claim", "", "the claim that names the user")
@@ -52,11 +54,15 @@ func serveCommand() *cobra.Command {
 	flags.DurationVar(&s.config.Limits.Timeout, "query-timeout", query.DefaultTimeout, "how long one query may take")
 	flags.Int64Var(&s.queryMiB, "query-memory", query.DefaultMemoryBytes>>20, "the memory for one query, in `MiB`")
 	flags.IntVar(&s.config.Limits.Processes, "query-processes", 0, "how many queries run at once (default one for each core, and at least 8)")
+	flags.AddFlagSet(s.model.flags)
 	command.RunE = func(cmd *cobra.Command, _ []string) error { return s.serve(cmd.Context()) }
 	return command
 }
 
-func (s *serving) serve(ctx context.Context) error {
+func (s *serving) serve(ctx context.Context) (err error) {
+	if s.config.Ask, err = s.model.config(); err != nil {
+		return err
+	}
 	s.config.Limits.MemoryBytes = s.queryMiB << 20
 	if s.certFile != "" || s.tlsKeyFile != "" {
 		pair, err := tls.LoadX509KeyPair(s.certFile, s.tlsKeyFile)

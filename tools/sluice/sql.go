@@ -72,26 +72,34 @@ func eachRow(result *client.Result, null string, spell func(string) string, use 
 		if err != nil {
 			return err
 		}
-		values, err := query.Values(row)
+		cells, err := spellRow(row, null, spell)
 		if err != nil {
 			return err
-		}
-		cells := make([]string, len(values))
-		for i, value := range values {
-			switch value := value.(type) {
-			case nil:
-				cells[i] = null
-			case json.RawMessage:
-				cells[i] = spell(string(value))
-			default:
-				cells[i] = spell(fmt.Sprint(value))
-			}
 		}
 		if err := use(cells); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func spellRow(row query.Row, null string, spell func(string) string) ([]string, error) {
+	values, err := query.Values(row)
+	if err != nil {
+		return nil, err
+	}
+	cells := make([]string, len(values))
+	for i, value := range values {
+		switch value := value.(type) {
+		case nil:
+			cells[i] = null
+		case json.RawMessage:
+			cells[i] = spell(string(value))
+		default:
+			cells[i] = spell(fmt.Sprint(value))
+		}
+	}
+	return cells, nil
 }
 
 func columnNames(result *client.Result, spell func(string) string) []string {

@@ -38,8 +38,9 @@ var (
 
 // stack is the local stack, as the process that hosts it sees it.
 type stack struct {
-	home string
-	mode localstack.Mode
+	home  string
+	mode  localstack.Mode
+	model *modelSettings
 	// running ends when the stack should stop, with a service's failure if that is why.
 	running context.Context
 	fail    context.CancelCauseFunc
@@ -53,7 +54,7 @@ type stack struct {
 
 // hostStack runs the local stack until ctx ends or, on demand, no command needs
 // it. Unless eager, Temporal, the worker, Kafka and mail start on first need.
-func hostStack(ctx context.Context, mode localstack.Mode, eager bool, ready func(localstack.State)) error {
+func hostStack(ctx context.Context, mode localstack.Mode, eager bool, model *modelSettings, ready func(localstack.State)) error {
 	home, err := localstack.Home()
 	if err != nil {
 		return err
@@ -63,7 +64,7 @@ func hostStack(ctx context.Context, mode localstack.Mode, eager bool, ready func
 		return err
 	}
 	defer host.Close()
-	s := &stack{home: home, mode: mode}
+	s := &stack{home: home, mode: mode, model: model}
 	s.running, s.fail = context.WithCancelCause(ctx)
 	defer s.stop()
 	serving, err := s.start(eager)
@@ -143,7 +144,14 @@ func (s *stack) serve(data installation, dispatcher *dispatch.Dispatcher) (stop 
 	if s.state.AdminToken, err = adminToken(s.path("admin.token")); err != nil {
 		return nil, err
 	}
-	service, err := data.service(s.running, s.engine, catalog.Config{AdminToken: s.state.AdminToken, Dispatcher: dispatcher})
+	config := catalog.Config{AdminToken: s.state.AdminToken, Dispatcher: dispatcher, MailDir: s.path(mailFolder)}
+	if s.state.TemporalUI != "" {
+		config.TemporalUI = s.state.TemporalUI + "/namespaces/" + client.DefaultNamespace
+	}
+	if config.Ask, err = s.model.config(); err != nil {
+		return nil, err
+	}
+	service, err := data.service(s.running, s.engine, config)
 	if err != nil {
 		return nil, err
 	}
