@@ -63,6 +63,7 @@ func differences(names []string) string {
 
 func TestStateful_BatchesAndRestartsChangeNothing(t *testing.T) {
 	pipeline, names := batchQueries(t)
+	t.Parallel()
 	for seed, continuous := range []bool{false, true} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()

@@ -3,6 +3,7 @@ package planner
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -127,7 +128,9 @@ func (p *Program) adopt(result *split.Result, target *Dataset) error {
 			Relation: stage.Relation, Query: stage.Query, Operator: stage.Operator, Columns: stage.Columns, Checks: p.stage(stage.Relation).Checks,
 		})
 	}
-	if limit, given := target.Declared.Properties[stateful.MaxRowsProperty]; given {
+	if target.Kind == store.MaterializedView { // whose state only saves work, and so must not stop it
+		p.State.MaxRows = math.MaxInt64
+	} else if limit, given := target.Declared.Properties[stateful.MaxRowsProperty]; given {
 		var err error
 		if p.State.MaxRows, err = strconv.ParseInt(limit, 10, 64); err != nil || p.State.MaxRows < 1 {
 			return fault.At(target.Position, "%s must be a whole number above 0, not '%s'", stateful.MaxRowsProperty, limit)

@@ -1,6 +1,7 @@
 package split
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -50,7 +51,7 @@ func (s *splitter) group(n *sqltree.Node, in relation) relation {
 		grouping = g.deduplicate(from)
 		operator = &stateful.Distinct{Grouping: grouping}
 	} else {
-		aggregate := g.aggregate(aggregates, from)
+		aggregate := g.aggregate(aggregates, n.Get("from_table"), from)
 		operator, grouping, out.complete = aggregate, aggregate.Grouping, g.clock == nil
 		if out.complete && plain {
 			out.keyed = &keying{aggregate: aggregate}
@@ -170,8 +171,8 @@ func (g *grouper) oncePerRow(lateAt string) string {
 		g.clock.sql, t.period, g.in.columns[moment].sql(), lateAt, stateful.Forever)
 }
 
-// aggregate rewrites each call to read the state.
-func (g *grouper) aggregate(aggregates []*sqltree.Node, from string) *stateful.Aggregate {
+// aggregate rewrites each call to read the state. From spells the FROM item and the WHERE.
+func (g *grouper) aggregate(aggregates []*sqltree.Node, item *sqltree.Node, from string) *stateful.Aggregate {
 	keepsRows := slices.ContainsFunc(aggregates, func(call *sqltree.Node) bool { return !isMergeable(call) && !call.Bool("distinct") })
 	for _, call := range aggregates {
 		if g.Exact && (!isMergeable(call) && !call.Bool("distinct") || merges[functionName(call)].ordered) {
@@ -201,7 +202,8 @@ func (g *grouper) aggregate(aggregates []*sqltree.Node, from string) *stateful.A
 	switch {
 	case keepsRows:
 	case len(places) > 0:
-		rows, aggregate.Merged = rows+" GROUP BY "+strings.Join(places, ", "), strings.Join(merged, ", ")
+		groupBy := " GROUP BY " + strings.Join(places, ", ")
+		rows, aggregate.Merged = cmp.Or(g.byPanes(item, columns, groupBy), rows+groupBy), strings.Join(merged, ", ")
 	default:
 		rows, aggregate.Merged = rows+" HAVING count(*) > 0", strings.Join(merged, ", ")
 	}
