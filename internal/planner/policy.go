@@ -66,7 +66,9 @@ func (b *builder) policy(ctx context.Context, name lakeflow.Name, columns []stri
 	return sql, result, err
 }
 
-func quoted(name string) string { return sqltoken.Token{Kind: sqltoken.QuotedName, Text: name}.String() }
+func quoted(name string) string {
+	return sqltoken.Token{Kind: sqltoken.QuotedName, Text: name}.String()
+}
 
 // castColumns makes an expression read each of the columns as its given type.
 func (b *builder) castColumns(ctx context.Context, expression string, columns schema.Columns) (string, error) {
