@@ -42,12 +42,8 @@ type reach struct {
 
 // look opens the flow's feeds if need be, and looks at each.
 func (f *flow) look(ctx context.Context) ([]outlook, error) {
-	for _, input := range f.Inputs[len(f.feeds):] {
-		feed, err := f.openFeed(ctx, input)
-		if err != nil {
-			return nil, err
-		}
-		f.feeds = append(f.feeds, feed)
+	if err := f.openFeeds(ctx); err != nil {
+		return nil, err
 	}
 	outlooks := make([]outlook, len(f.feeds))
 	for i, feed := range f.feeds {
@@ -57,6 +53,17 @@ func (f *flow) look(ctx context.Context) ([]outlook, error) {
 		}
 	}
 	return outlooks, nil
+}
+
+func (f *flow) openFeeds(ctx context.Context) error {
+	for _, input := range f.Inputs[len(f.feeds):] {
+		feed, err := f.openFeed(ctx, input)
+		if err != nil {
+			return err
+		}
+		f.feeds = append(f.feeds, feed)
+	}
+	return nil
 }
 
 func (f *flow) openFeed(ctx context.Context, input *planner.Input) (feed, error) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -77,8 +78,10 @@ type flow struct {
 	failure     *FlowError
 	retryDelay  time.Duration
 	retryAt     time.Time
-	// stopped means that it has failed and will not try again in this pass.
-	stopped atomic.Bool
+	// stopped means that it has failed and will not try again in this pass, unless
+	// it has failedOn inputs that then change.
+	stopped  atomic.Bool
+	failedOn string
 }
 
 func (p *pass) openFlow(ctx context.Context, planned *planner.Flow) (*flow, error) {
@@ -121,7 +124,10 @@ func (f *flow) ended() bool {
 // advance takes the flow through the lane's current step, and reports whether it
 // did any work. A failure undoes only this flow's part of the step.
 func (f *flow) advance(ctx context.Context) (worked bool) {
-	if f.ended() || time.Now().Before(f.retryAt) {
+	if f.target != nil && f.target.nextToRewrite == f {
+		f.target.nextToRewrite = nil
+	}
+	if time.Now().Before(f.retryAt) || f.ended() && !f.revive(ctx) {
 		return false
 	}
 	rollBack := f.lane.step.Savepoint()
@@ -253,12 +259,13 @@ func (f *flow) isDueByClock() bool {
 }
 
 // claimTarget keeps the publisher, and other flows, from changing the files that
-// this flow may rewrite. A flow that cannot have them tries again in the next step.
+// this flow may rewrite. A flow that cannot have them is first in the next step.
 func (f *flow) claimTarget() bool {
 	if f.target == nil || f.target.draft.AppendOnly && f.Kind != planner.Merge {
 		return true
 	}
-	if !f.target.rewriting.TryLock() {
+	if f.target.nextToRewrite != nil || !f.target.rewriting.TryLock() {
+		f.target.nextToRewrite = cmp.Or(f.target.nextToRewrite, f)
 		return false
 	}
 	f.lane.afterStep = append(f.lane.afterStep, f.target.rewriting.Unlock)
@@ -307,6 +314,7 @@ func (f *flow) fail(err error) {
 		f.retryAt = time.Now().Add(f.retryDelay)
 	} else {
 		f.stopped.Store(true)
+		f.noteFailedInputs()
 	}
 	f.setState(state, f.failure.Error())
 	if !repeated {

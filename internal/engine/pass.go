@@ -49,9 +49,12 @@ type table struct {
 	origin string
 	// rewriting is held from listing files to the commit that removes them, and by
 	// whatever else replaces the table's files.
-	rewriting  sync.Mutex
-	rebuilding bool
-	changed    signal
+	rewriting sync.Mutex
+	// nextToRewrite is a flow that had to wait for that, so that a busy one cannot
+	// keep it out.
+	nextToRewrite *flow
+	rebuilding    bool
+	changed       signal
 	// delivery is set for a sink whose rows are being sent.
 	delivery *delivery
 }
