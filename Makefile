@@ -1,6 +1,6 @@
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: build demo lint test conformance bench
+.PHONY: build demo lint lint-console test conformance bench
 
 build:
 	go build -o bin/sluice ./tools/sluice
@@ -12,6 +12,11 @@ lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go vet -tags conformance ./...
 	$(GOLANGCI_LINT) run
+
+# Checks the types of the console's code, and that its vendor folder is what the lockfile gives.
+lint-console:
+	cd catalog/console && npm ci --ignore-scripts --no-audit --no-fund && npm run check && npm run vendor
+	git diff --exit-code --stat catalog/console/static/vendor
 
 test:
 	go test -timeout 20m ./...

@@ -34,6 +34,8 @@ type Node struct {
 	Layer   string `json:"layer,omitempty"`
 	Comment string `json:"comment,omitempty"`
 	Private bool   `json:"private,omitempty"`
+	// Target is a dataset's name in the reports of its flows.
+	Target string `json:"target,omitempty"`
 	// Places are where the SQL defines it, for the owner.
 	Places []fault.Position `json:"places,omitempty"`
 }
@@ -78,7 +80,7 @@ func (g *Graph) addTasks(tasks []project.Task) {
 func (g *Graph) addFlows(plan *planner.Plan) {
 	for _, dataset := range plan.Datasets {
 		node := datasetNode(dataset.Name, string(dataset.Kind))
-		node.Comment, node.Private = dataset.Declared.Comment, dataset.Declared.Private
+		node.Target, node.Comment, node.Private = plan.Short(dataset.Name), dataset.Declared.Comment, dataset.Declared.Private
 		if dataset.Kind == store.Sink {
 			node.Layer = ""
 		}

@@ -41,7 +41,9 @@ interface Mail { id: string; received: string; from: string; to: string[] | null
 
 interface Place { file: string; line: number }
 interface SourceFile { path: string; text: string }
-interface GraphNode { id: string; label: string; kind: string; layer?: string; comment?: string; private?: boolean; places?: Place[] }
+interface GraphNode {
+  id: string; label: string; kind: string; layer?: string; target?: string; comment?: string; private?: boolean; places?: Place[];
+}
 interface GraphEdge { from: string; to: string; stream: boolean }
 interface Graph { nodes: GraphNode[]; edges: GraphEdge[]; owned: boolean; files?: SourceFile[]; temporal_ui?: string }
 

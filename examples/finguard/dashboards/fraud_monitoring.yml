@@ -44,6 +44,7 @@ tiles:
       SELECT to_timestamp(epoch_ms(transaction_timestamp) // 60000 * 60) AS minute, count(*) AS transactions
       FROM silver.transactions
       WHERE transaction_timestamp >= date_trunc('minute', now()) - INTERVAL 1 HOUR
+        AND transaction_timestamp < date_trunc('minute', now())
         AND ($channel IS NULL OR payment_channel = $channel) AND ($country IS NULL OR country = $country)
       GROUP BY minute ORDER BY minute
 

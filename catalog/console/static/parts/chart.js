@@ -58,11 +58,12 @@ function configure(result, looks) {
     data: result.rows.map((row) => cellNumber(row[column])),
     ...paint(looks.type, n, result.rows.length, series.length),
   }));
+  const labels = result.rows.map((row) => (row[0] === null ? 'NULL' : cellText(row[0])));
   /** @param {import('chart.js').TooltipItem<any>} item */
   const label = (item) => ` ${item.dataset.label}: ${number(Number(item.raw), looks.decimals)} ${looks.unit ?? ''}`;
   return {
     type: pie ? 'doughnut' : looks.type === 'line' ? 'line' : 'bar',
-    data: { labels: result.rows.map((row) => (row[0] === null ? 'NULL' : cellText(row[0]))), datasets },
+    data: { labels: pie ? withShares(labels, datasets[0].data) : labels, datasets },
     options: {
       animation: false,
       maintainAspectRatio: false,
@@ -75,6 +76,13 @@ function configure(result, looks) {
       },
     },
   };
+}
+
+/** @param {string[]} labels @param {(number | null)[]} values */
+function withShares(labels, values) {
+  const sizes = values.map((value) => Math.abs(value ?? 0));
+  const whole = sizes.reduce((sum, size) => sum + size, 0) || 1;
+  return labels.map((label, i) => `${label} ${number((100 * sizes[i]) / whole, 0)}%`);
 }
 
 /** @param {string} type @param {number} n The series. @param {number} points @param {number} seriesCount */

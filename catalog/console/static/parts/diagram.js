@@ -2,7 +2,11 @@
 import { graphlib, layout } from '../vendor/layout.js';
 import { html, useMemo } from '../vendor/view.js';
 
-const [width, gap, headingHeight] = [188, 44, 30];
+const [width, gap, headingHeight, lineHeight] = [184, 56, 30, 16];
+const lettersInLine = 23;
+
+/** A node's name, on up to two lines. @param {{text: string}} props */
+export const Label = ({ text }) => html`<strong class="clamp">${text.split(/(?<=_)/).map((word) => html`${word}<wbr />`)}</strong>`;
 
 /** Sources come first and sinks last; a node with no layer otherwise follows its inputs. @param {GraphNode} node */
 const layerOf = (node) => node.layer ?? { source: 'sources', sink: 'sinks' }[node.kind];
@@ -33,13 +37,14 @@ function assignColumns(nodes, edges) {
 
 /** Dagre orders each column so that few edges cross. @param {GraphNode[]} nodes @param {GraphEdge[]} edges @param {number} height */
 function arrange(nodes, edges, height) {
+  const heightOf = (/** @type {GraphNode} */ node) => height + (node.label.length > lettersInLine ? lineHeight : 0);
   const columns = assignColumns(nodes, edges);
   const column = (/** @type {string} */ id) => columns.get(id) ?? 0;
   const key = new Map(nodes.map((node, n) => [node.id, `n${n}`])); // dagre keeps names as properties of objects
   const name = (/** @type {string} */ id) => key.get(id) ?? '';
   const graph = new graphlib.Graph().setGraph({ rankdir: 'LR', nodesep: 14, edgesep: 12, ranksep: gap });
-  for (const node of nodes) graph.setNode(name(node.id), { width, height });
-  for (const { from, to } of edges) graph.setEdge(name(from), name(to), { minlen: Math.max(1, column(to) - column(from)) });
+  for (const node of nodes.toReversed()) graph.setNode(name(node.id), { width, height: heightOf(node) });
+  for (const { from, to } of edges.toReversed()) graph.setEdge(name(from), name(to), { minlen: Math.max(1, column(to) - column(from)) });
   layout(graph);
 
   const left = (/** @type {string} */ id) => column(id) * (width + gap);
@@ -59,21 +64,26 @@ function arrange(nodes, edges, height) {
   });
   const headings = [...Map.groupBy(nodes.filter(layerOf), (node) => left(node.id))]
     .filter(([, members]) => members.every((node) => layerOf(node) === layerOf(members[0])))
-    .map(([x, members]) => ({ x, title: layerOf(members[0]) }));
+    .map(([x, members]) => ({ x, title: layerOf(members[0]) }))
+    .sort((a, b) => a.x - b.x)
+    .filter(({ title }, n, all) => title !== all[n - 1]?.title);
   const size = { width: Math.max(...nodes.map((node) => left(node.id))) + width, height: graph.graph().height + headingHeight };
-  return { left, middle, paths, headings, size };
+  const boxes = nodes.toSorted((a, b) => left(a.id) - left(b.id) || middle(a.id) - middle(b.id)).map((node) => ({
+    node, style: { left: `${left(node.id)}px`, top: `${middle(node.id) - heightOf(node) / 2}px`, width: `${width}px`, height: `${heightOf(node)}px` },
+  }));
+  return { boxes, paths, headings, size };
 }
 
 /**
  * @param {object} props
  * @param {GraphNode[]} props.nodes
  * @param {GraphEdge[]} props.edges
- * @param {number} props.height Of a node.
+ * @param {number} props.height Of a node whose name takes one line.
  * @param {(node: GraphNode) => Markup} props.draw
  * @param {(edge: GraphEdge) => string} [props.look]
  */
 export function Diagram({ nodes, edges, height, draw, look }) {
-  const { left, middle, paths, headings, size } = useMemo(() => arrange(nodes, edges, height), [JSON.stringify([nodes, edges])]);
+  const { boxes, paths, headings, size } = useMemo(() => arrange(nodes, edges, height), [JSON.stringify([nodes, edges])]);
   return html`
     <div class="diagram">
       <div style=${{ width: `${size.width}px`, height: `${size.height}px` }}>
@@ -81,10 +91,7 @@ export function Diagram({ nodes, edges, height, draw, look }) {
           ${edges.map((edge, n) => html`<path d=${paths[n]} class="${edge.stream ? '' : 'batch'} ${look?.(edge) ?? ''}" />`)}
         </svg>
         ${headings.map(({ x, title }) => html`<h3 class="clip" style=${{ left: `${x}px`, width: `${width}px` }}>${title}</h3>`)}
-        ${nodes.toSorted((a, b) => left(a.id) - left(b.id) || middle(a.id) - middle(b.id)).map((node) => html`
-          <div key=${node.id} style=${{ left: `${left(node.id)}px`, top: `${middle(node.id) - height / 2}px`, width: `${width}px`, height: `${height}px` }}>
-            ${draw(node)}
-          </div>`)}
+        ${boxes.map(({ node, style }) => html`<div key=${node.id} style=${style}>${draw(node)}</div>`)}
       </div>
     </div>`;
 }

@@ -4,6 +4,8 @@ import { useLoad } from '../hooks.js';
 import { html } from '../vendor/view.js';
 import { awaited, Empty } from './feedback.js';
 
+const notQuantity = /(^|_)(id|key|year)$/i;
+
 /** @typedef {{title: string, look?: string, hint?: string}} Head */
 
 /** @param {{heads: Head[], rows: Markup[][], keys?: unknown[]}} props */
@@ -40,7 +42,7 @@ export function ResultTable({ result: { columns, rows }, friendly, decimals }) {
   function cell(value, i) {
     if (value === null) return html`<span class="null">NULL</span>`;
     const text = cellText(value);
-    if (friendly && isNumeric(columns[i]) && isFinite(Number(text)) && !/^\d{4}$/.test(text)) return number(text, decimals); // years stay whole
+    if (friendly && isNumeric(columns[i]) && isFinite(Number(text)) && !notQuantity.test(columns[i].name)) return number(text, decimals);
     if (friendly && isTemporal(columns[i]) && text.includes('+') && Date.parse(text)) return moment(text);
     return text.length > 40 ? html`<span title=${text}>${text}</span>` : text;
   }

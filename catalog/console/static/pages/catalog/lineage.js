@@ -1,6 +1,6 @@
 import { get, nameParts } from '../../api.js';
 import { useLoad } from '../../hooks.js';
-import { Diagram } from '../../parts/diagram.js';
+import { Diagram, Label } from '../../parts/diagram.js';
 import { awaited, Empty } from '../../parts/feedback.js';
 import { list } from '../../parts/table.js';
 import { link } from '../../route.js';
@@ -22,13 +22,13 @@ export function LineageView({ table, tables }) {
   /** @param {string} id @returns {GraphNode} */
   function node(id) {
     const known = tables.find(({ name }) => name === id);
-    return known ? { id, kind: known.type, layer: nameParts(id)[1], label: nameParts(id)[2] } : { id, kind: 'source', label: id };
+    return known ? { id, kind: known.type, layer: nameParts(id)[1], label: nameParts(id)[2] } : { id, kind: 'source', label: id.split('(')[0] };
   }
   /** @param {GraphNode} each */
   const draw = ({ id, label, kind }) => html`
     <a class="node ${kind === 'source' ? 'outside' : ''}" title=${id} aria-current=${id === table.name ? 'true' : null}
       href=${kind === 'source' ? null : link('catalog', id, { tab: 'lineage' })}>
-      <strong class="clip">${label}</strong><span class="muted">${kind}</span>
+      <${Label} text=${label} /><span class="muted">${kind}</span>
     </a>`;
   return awaited(loaded, (all) => {
     const whole = all.filter((edge) => !edge.target_column);

@@ -1,5 +1,5 @@
 import { compact, counted, number } from '../../format.js';
-import { Diagram } from '../../parts/diagram.js';
+import { Diagram, Label } from '../../parts/diagram.js';
 import { Empty, tone } from '../../parts/feedback.js';
 import { linkHere } from '../../route.js';
 import { html } from '../../vendor/view.js';
@@ -31,7 +31,7 @@ function Card({ node, progress: { flows, state, rows, rate, expectations }, chos
   const subject = node.kind === 'source' ? node.id.slice(node.label.length + 1, -1).split('/').filter(Boolean).pop() : node.kind;
   return html`
     <a class="node ${outside ? 'outside' : ''}" href=${linkHere({ node: node.id })} aria-current=${chosen ? 'true' : null} title=${node.id}>
-      <strong class="clip">${node.label}</strong>
+      <${Label} text=${node.label} />
       <span class="row spread">
         <span class="clip muted">${size || subject}</span>
         ${rate > 0 && html`<span class="live">+${rate < 10 ? number(rate, 1) : compact(Math.round(rate))}/s</span>`}

@@ -7,7 +7,10 @@ const rateWindow = 10000;
 /** @typedef {{at: number, flows: Flow[]}} Sample */
 
 /** @param {Pipeline} pipeline */
-export const kindOf = (pipeline) => (pipeline.is_job ? 'Job' : pipeline.continuous ? 'Continuous' : 'Triggered');
+export function kindOf({ is_job, continuous, latest }) {
+  if (is_job) return 'Job';
+  return (latest && !latest.finished_at ? latest.continuous : continuous) ? 'Continuous' : 'Triggered';
+}
 
 /** @param {Run} [run] */
 export const stateOf = (run) => (!run ? 'never run' : run.continuous && run.state === 'running' ? 'streaming' : run.state);
@@ -22,7 +25,7 @@ export function sampled(samples, run) {
 }
 
 /** @param {GraphNode} node @param {Flow[]} flows */
-const flowsOf = (node, flows) => flows.filter((flow) => (node.kind === 'task' || node.kind === 'for each' ? flow.flow : flow.target) === node.id);
+const flowsOf = (node, flows) => flows.filter((flow) => (node.target ? flow.target === node.target : flow.flow === node.id));
 
 /** @param {GraphNode} node @param {Run | undefined} run @param {Sample[]} samples */
 export function progressOf(node, run, samples) {
