@@ -136,7 +136,8 @@ func (s *splitter) watchComputed(n *sqltree.Node, columns []column) {
 		return
 	}
 	name := from.Name()[0]
-	isTime := func(c column) bool { return strings.EqualFold(c.name, s.Watermarks[name].Column) }
+	w, watched := s.Watermarks[name]
+	isTime := func(c column) bool { return watched && strings.EqualFold(c.name, w.Column) }
 	if i := slices.IndexFunc(columns, isTime); i >= 0 && !slices.ContainsFunc(s.relations[name].columns, isTime) {
 		s.watch(name, &columns[i], "SELECT "+s.sql(n.List("select_list")[i])+s.fromWhere(from, nil))
 	}
