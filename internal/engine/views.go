@@ -154,7 +154,7 @@ func (x *execution) rowViews(ctx context.Context, query string) ([]rowView, erro
 			return nil, fmt.Errorf("for the row %s: %w", spellRow(row), err)
 		}
 		for _, view := range declared {
-			name := x.pass.plan.Qualify(view.Name.Parts)
+			name := x.pass.plan.FullName(view.Name)
 			if other, repeated := made[name]; repeated {
 				return nil, fault.Userf("the rows %s and %s both make the view %s", spellRow(other), spellRow(row), x.pass.plan.Short(name))
 			}

@@ -107,12 +107,14 @@ func (p *parser) column(d *Dataset) {
 		p.Failf(name.Position, "column %s is declared twice", name.Text)
 	}
 	column := schema.Column{Name: name.Text}
-	if !p.At(",", ")", "NOT NULL", "COMMENT", "MASK", "CONSTRAINT", "PRIMARY KEY") {
+	if !p.At(",", ")", "NOT NULL", "COMMENT", "MASK", "GENERATED", "CONSTRAINT", "PRIMARY KEY") {
 		column.Type = schema.ReadType(p.Cursor)
 	}
 	for more := true; more; {
 		p.refuse(columnRefusals)
 		switch {
+		case p.At("GENERATED"):
+			p.generated(d, column)
 		case p.At("MASK"):
 			p.mask(d, column.Name)
 		case p.At("CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "REFERENCES", "CHECK", "UNIQUE"):
@@ -122,6 +124,22 @@ func (p *parser) column(d *Dataset) {
 		}
 	}
 	d.Columns = append(d.Columns, column)
+}
+
+func (p *parser) generated(d *Dataset, column schema.Column) {
+	at := p.Peek().Position
+	p.requireTable(d, at, "a generated column")
+	if column.Type.Kind == "" || d.Generated[column.Name] != nil {
+		p.Failf(at, "a generated column is written: name TYPE GENERATED ALWAYS AS (expression)")
+	}
+	p.Expect("GENERATED ALWAYS AS")
+	if d.Generated == nil {
+		d.Generated = map[string]sqltoken.Tokens{}
+	}
+	d.Generated[column.Name] = p.group("an expression")
+	if at, found := findSubquery(d.Generated[column.Name]); found {
+		p.Failf(at, "a generated column cannot hold a subquery; compute it in the query")
+	}
 }
 
 func (p *parser) mask(d *Dataset, column string) {

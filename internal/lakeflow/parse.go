@@ -53,9 +53,12 @@ func (f *fileParser) statement(source chunk) {
 		return
 	}
 	p, ok := f.parse(source, func(p *parser) {
-		if p.Accept("SET") {
+		switch at := p.Peek().Position; {
+		case p.Accept("SET"):
 			p.set(f.settings)
-		} else {
+		case p.Accept("USE"):
+			p.use(at)
+		default:
 			p.statement()
 		}
 	})
@@ -67,6 +70,7 @@ func (f *fileParser) statement(source chunk) {
 	f.script.Flows = append(f.script.Flows, p.made.Flows...)
 	f.script.Sinks = append(f.script.Sinks, p.made.Sinks...)
 	f.script.Functions = append(f.script.Functions, p.made.Functions...)
+	f.script.Uses = append(f.script.Uses, p.made.Uses...)
 }
 
 // parse fills in the settings and reads one statement. It reports whether the
@@ -176,10 +180,10 @@ func startsStatement(tokens sqltoken.Tokens) bool {
 		return tokens[1:].StartWith("OR REFRESH", "OR REPLACE", "PRIVATE", "TEMPORARY", "TEMP", "STREAMING", "INCREMENTAL",
 			"MATERIALIZED", "LIVE", "TABLE", "VIEW", "FLOW", "SINK", "FUNCTION")
 	}
-	return tokens.StartWith("APPLY CHANGES INTO", "AUTO CDC INTO", "FOR EACH ROW")
+	return tokens.StartWith("APPLY CHANGES INTO", "AUTO CDC INTO", "FOR EACH ROW", "USE CATALOG", "USE SCHEMA")
 }
 
-// statement reads anything but SET and FOR EACH.
+// statement reads anything but SET, USE and FOR EACH.
 func (p *parser) statement() {
 	p.refuse(statementRefusals)
 	switch first := p.Peek(); {
@@ -192,7 +196,7 @@ func (p *parser) statement() {
 		p.Failf(first.Position, "this END FOR has no FOR EACH")
 	case !p.Done():
 		p.Failf(first.Position, "a statement cannot start with %s%s", first, cmp.Or(
-			fault.Suggest(first.Text, []string{"CREATE", "APPLY"}), "; expected CREATE, APPLY CHANGES INTO, FOR EACH or SET"))
+			fault.Suggest(first.Text, []string{"CREATE", "APPLY"}), "; expected CREATE, APPLY CHANGES INTO, FOR EACH, SET or USE"))
 	}
 }
 

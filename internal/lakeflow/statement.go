@@ -17,6 +17,7 @@ type Script struct {
 	Sinks     []*Sink
 	Loops     []*Loop
 	Functions []*Function
+	Uses      Uses
 	// Broken names what statements with syntax errors were creating, so that
 	// their readers are not reported too. For a flow, that is its target.
 	Broken []Name
@@ -51,6 +52,8 @@ type Dataset struct {
 	Properties   map[string]string
 	RowFilter    *Policy
 	Masks        map[string]Policy // by column
+	// Generated has the expression of each GENERATED ALWAYS AS column.
+	Generated map[string]sqltoken.Tokens
 	// Query is empty for a streaming table that flows feed.
 	Query sqltoken.Tokens
 }

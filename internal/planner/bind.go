@@ -160,7 +160,11 @@ func (b *binder) add(sql string, columns schema.Columns, reads ...string) *Stage
 
 // expression translates an expression over the last stage's columns.
 func (b *binder) expression(ctx context.Context, tokens sqltoken.Tokens) (string, schema.Type, error) {
-	sql, typ, err := b.translator.Expression(ctx, tokens, b.program.Output().Columns)
+	return b.expressionOver(ctx, tokens, b.program.Output().Columns)
+}
+
+func (b *binder) expressionOver(ctx context.Context, tokens sqltoken.Tokens, columns schema.Columns) (string, schema.Type, error) {
+	sql, typ, err := b.translator.Expression(ctx, tokens, columns)
 	if err != nil {
 		return "", typ, err
 	}
@@ -191,6 +195,9 @@ func (b *binder) allow(tree *sqltree.Node, at fault.Position, inputs []sparksql.
 		also = guard.IdentityFunctions
 	}
 	if err := guard.Check(tree, also...); err != nil {
+		if guard.Check(tree, slices.Concat(also, guard.IdentityFunctions)...) == nil {
+			return fault.At(at, "a table is the same for every reader: current_user() and is_account_group_member() belong in a view, a row filter or a mask")
+		}
 		return fault.At(at, "%v", err)
 	}
 	for _, table := range sqltree.Tables(tree) {

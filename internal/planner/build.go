@@ -51,9 +51,13 @@ type builder struct {
 }
 
 // Qualify gives a name of one to three parts all three.
-func (p *Plan) Qualify(parts []string) string {
-	defaults := []string{p.Catalog, p.Schema}
-	return strings.ToLower(strings.Join(slices.Concat(defaults[:max(0, 3-len(parts))], parts), "."))
+func (p *Plan) Qualify(parts []string) string { return p.FullName(lakeflow.Name{Parts: parts}) }
+
+// FullName qualifies a name in the SQL, where a USE before it counts.
+func (p *Plan) FullName(name lakeflow.Name) string {
+	catalog, schema := p.uses.At(name.Position, p.Catalog, p.Schema)
+	defaults := []string{catalog, schema}[:max(0, 3-len(name.Parts))]
+	return strings.ToLower(strings.Join(slices.Concat(defaults, name.Parts), "."))
 }
 
 // Short leaves out the pipeline's own catalog, as people do.
@@ -71,33 +75,31 @@ func (p *Plan) Find(name string) (*Dataset, error) {
 }
 
 func (b *builder) declare(script *lakeflow.Script) {
-	b.functions = script.Functions
+	b.functions, b.uses = script.Functions, script.Uses
 	for _, name := range script.Broken {
-		b.broken[b.Qualify(name.Parts)] = true
+		b.broken[b.FullName(name)] = true
 	}
 	for _, declared := range script.Datasets {
-		if !b.isFree(declared.Name) {
-			continue
+		if declared.Kind == lakeflow.TemporaryView { // it is in no schema, so USE does not move it
+			if full := b.Qualify(declared.Name.Parts); b.isFree(declared.Name, full) {
+				b.temporary[full] = declared
+			}
+		} else if b.isFree(declared.Name, b.FullName(declared.Name)) {
+			b.add(declared.Name, &Dataset{Kind: store.DatasetKind(declared.Kind), Declared: declared})
 		}
-		if declared.Kind == lakeflow.TemporaryView {
-			b.temporary[b.Qualify(declared.Name.Parts)] = declared
-			continue
-		}
-		b.add(declared.Name, &Dataset{Kind: store.DatasetKind(declared.Kind), Declared: declared})
 	}
 	for _, declared := range script.Sinks {
 		sink, err := b.sinkOf(declared)
 		b.findings.Add(declared.Name.Position, err)
 		if err != nil {
-			b.broken[b.Qualify(declared.Name.Parts)] = true
-		} else if b.isFree(declared.Name) {
+			b.broken[b.FullName(declared.Name)] = true
+		} else if b.isFree(declared.Name, b.FullName(declared.Name)) {
 			b.add(declared.Name, &Dataset{Kind: store.Sink, Declared: &lakeflow.Dataset{}, Sink: sink})
 		}
 	}
 }
 
-func (b *builder) isFree(name lakeflow.Name) bool {
-	full := b.Qualify(name.Parts)
+func (b *builder) isFree(name lakeflow.Name, full string) bool {
 	if err := checkName(name); err != nil {
 		b.findings.Add(name.Position, err)
 	} else if other, taken := b.named[full]; taken {
@@ -125,7 +127,7 @@ func checkName(name lakeflow.Name) error {
 }
 
 func (b *builder) add(name lakeflow.Name, dataset *Dataset) {
-	dataset.Name, dataset.Position = b.Qualify(name.Parts), name.Position
+	dataset.Name, dataset.Position = b.FullName(name), name.Position
 	b.named[dataset.Name] = dataset
 	b.Datasets = append(b.Datasets, dataset)
 }
@@ -159,12 +161,12 @@ func (b *builder) addFlows(ctx context.Context, script *lakeflow.Script) {
 }
 
 func (b *builder) explicitFlow(declared *lakeflow.Flow) *Flow {
-	targetName := b.Qualify(declared.Target.Parts)
+	targetName := b.FullName(declared.Target)
 	flow := &Flow{
 		Name: strings.Join(declared.Name.Parts, "."), Kind: Append, Position: declared.Name.Position,
 		Target: b.named[targetName], CDC: declared.CDC,
 	}
-	if b.Qualify(declared.Name.Parts) == targetName {
+	if b.FullName(declared.Name) == targetName {
 		flow.Name = b.Short(targetName)
 	}
 	if declared.Once {
@@ -178,6 +180,8 @@ func (b *builder) explicitFlow(declared *lakeflow.Flow) *Flow {
 		b.findings.Addf(at, "flow %s writes to %s, which this pipeline does not create%s", flow.Name, b.Short(targetName), b.suggest(targetName, nil))
 	case flow.Target.Kind != store.StreamingTable && (flow.Target.Kind != store.Sink || flow.CDC != nil):
 		b.findings.Addf(at, "%s is a %s, but this flow needs a streaming table", b.Short(targetName), flow.Target.Kind)
+	case flow.CDC != nil && len(flow.Target.Declared.Generated) > 0:
+		b.findings.Addf(at, "AUTO CDC cannot fill the generated columns of %s: compute them in a temporary view, and read that", b.Short(targetName))
 	default:
 		return flow
 	}

@@ -24,7 +24,7 @@ func (b *builder) addLoop(ctx context.Context, loop *lakeflow.Loop) {
 	views, err := loop.Views(sampleRow(columns, "*"))
 	b.findings.Add(loop.Position, err)
 	if len(views) > 0 {
-		flow.Name = b.Short(b.Qualify(views[0].Name.Parts))
+		flow.Name = b.Short(b.FullName(views[0].Name))
 	}
 	b.addFlow(ctx, flow, loop.Query)
 	for _, view := range views {
@@ -55,7 +55,7 @@ func sampleRow(columns schema.Columns, text string) []lakeflow.Value {
 // ViewFlow plans a view that a row of a FOR EACH makes. The flow comes with its
 // errors too.
 func (p *Plan) ViewFlow(ctx context.Context, db duck.Session, view *lakeflow.Dataset) (*Flow, error) {
-	name := p.Qualify(view.Name.Parts)
+	name := p.FullName(view.Name)
 	flow := &Flow{
 		Name: p.Short(name), Kind: DefineView, Position: view.Name.Position,
 		Target: &Dataset{Name: name, Kind: store.PlainView, Position: view.Name.Position, Declared: view},

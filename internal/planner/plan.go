@@ -33,6 +33,7 @@ type Plan struct {
 	Warnings fault.Findings
 
 	functions []*lakeflow.Function
+	uses      lakeflow.Uses
 	named     map[string]*Dataset
 	temporary map[string]*lakeflow.Dataset
 	broken    map[string]bool

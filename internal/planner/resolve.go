@@ -54,6 +54,9 @@ func fingerprint(parts ...string) string {
 func (r *resolver) note(declared *lakeflow.Dataset) {
 	for _, c := range declared.Columns {
 		r.meaning = append(r.meaning, c.Name, c.Type.String(), c.Comment, strconv.FormatBool(c.NotNull))
+		if expression := declared.Generated[c.Name]; expression != nil {
+			r.meaning = append(r.meaning, expression.Fingerprint())
+		}
 	}
 	for _, e := range declared.Expectations {
 		r.meaning = append(r.meaning, e.Name, string(e.Action), e.Condition.Fingerprint())
@@ -89,7 +92,12 @@ func (r *resolver) read(ctx context.Context, relation sparksql.Relation) (read, 
 	var err error
 	switch relation.Function {
 	case "":
-		input.Dataset = r.plan.Qualify(relation.Name)
+		if err := checkTableRead(relation); err != nil {
+			return read{}, err
+		}
+		if input.Dataset = r.plan.Qualify(relation.Name); r.plan.temporary[input.Dataset] == nil {
+			input.Dataset = r.plan.FullName(lakeflow.Name{Parts: relation.Name, Position: relation.Position})
+		}
 		if view := r.viewToOpen(input.Dataset); view != nil {
 			return r.open(ctx, view, relation)
 		}
@@ -105,6 +113,21 @@ func (r *resolver) read(ctx context.Context, relation sparksql.Relation) (read, 
 	r.flow.addInput(input)
 	r.meaning = append(r.meaning, input.String())
 	return read{input: input}, nil
+}
+
+// checkTableRead refuses what would otherwise be passed over, or taken for a table's name.
+// SKIPCHANGECOMMITS has nothing to skip, since only a table that grows can be streamed.
+func checkTableRead(relation sparksql.Relation) error {
+	if name := relation.Name; len(name) == 2 && strings.Contains(name[1], "/") {
+		return fault.Userf("a path is not a table: write read_files('path', format => '%s')", name[0])
+	}
+	for _, given := range relation.Arguments {
+		if !strings.EqualFold(given.Name, "skipChangeCommits") {
+			return fault.At(given.Position, "a table cannot be read WITH (%s); for its changes, from the start or from a version, "+
+				"write STREAM table_changes('table' [, version])", given.Name)
+		}
+	}
+	return nil
 }
 
 // viewToOpen returns the view of that name if its query becomes part of the flow.
@@ -178,7 +201,7 @@ func (r *resolver) findChanges(input *Input, call sparksql.Relation) (err error)
 		return fault.Userf("a pipeline reads changes as they come: write STREAM before table_changes")
 	}
 	parts := strings.SplitN(strings.ReplaceAll(arguments[0].Value, "`", ""), ".", 3)
-	input.Dataset, input.Changes = r.plan.Qualify(parts), true
+	input.Dataset, input.Changes = r.plan.FullName(lakeflow.Name{Parts: parts, Position: call.Position}), true
 	if err := r.findDataset(input, len(parts)); err != nil {
 		return err
 	}

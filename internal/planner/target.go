@@ -60,7 +60,35 @@ func (b *binder) conform(ctx context.Context, declared *lakeflow.Dataset, existi
 	for i, column := range columns {
 		values[i] += " AS " + column.Quoted()
 	}
-	return b.add("SELECT "+strings.Join(values, ", ")+" FROM "+last.Relation, columns, last.Relation), nil
+	stage := b.add("SELECT "+strings.Join(values, ", ")+" FROM "+last.Relation, columns, last.Relation)
+	if len(declared.Generated) == 0 {
+		return stage, nil
+	}
+	return b.generate(ctx, declared.Generated, last.Columns)
+}
+
+// generate computes the generated columns, which are NULL so far, from the last stage's
+// others. Given are the query's own columns.
+func (b *binder) generate(ctx context.Context, generated map[string]sqltoken.Tokens, given schema.Columns) (*Stage, error) {
+	last := b.program.Output()
+	plain := slices.DeleteFunc(slices.Clone(last.Columns), func(c schema.Column) bool { return generated[c.Name] != nil })
+	values := make([]string, len(last.Columns))
+	for i, column := range last.Columns {
+		expression := generated[column.Name]
+		if expression == nil {
+			values[i] = column.Quoted() + " AS " + column.Quoted()
+			continue
+		}
+		if given.Index(column.Name) >= 0 {
+			return nil, fault.At(expression[0].Position, "column %s is generated: leave it out of the query", column.Name)
+		}
+		sql, err := b.castTo(ctx, expression, column.Type, plain)
+		if err != nil {
+			return nil, err
+		}
+		values[i] = sql + " AS " + column.Quoted()
+	}
+	return b.add("SELECT "+strings.Join(values, ", ")+" FROM "+last.Relation, last.Columns, last.Relation), nil
 }
 
 func nullOf(t schema.Type) string { return "CAST(NULL AS " + t.DuckDB() + ")" }
@@ -124,14 +152,24 @@ func (b *binder) cast(ctx context.Context, from schema.Column, to schema.Type) (
 	if from.Type.FitsIn(to) {
 		return "CAST(" + from.Quoted() + " AS " + to.DuckDB() + ")", nil
 	}
-	tokens, err := sqltoken.Lex("", "CAST("+quoted(from.Name)+" AS "+to.String()+")")
-	if err == nil {
-		var sql string
-		if sql, _, err = b.expression(ctx, tokens); err == nil {
-			return sql, nil
-		}
+	sql, err := b.castTo(ctx, sqltoken.Tokens{{Kind: sqltoken.QuotedName, Text: from.Name}}, to, schema.Columns{from})
+	if err != nil {
+		return "", fault.Userf("column %s is declared as %s, which its %s cannot become", from.Name, to, from.Type)
 	}
-	return "", fault.Userf("column %s is declared as %s, which its %s cannot become", from.Name, to, from.Type)
+	return sql, nil
+}
+
+// castTo translates CAST(expression AS type) over the columns.
+func (b *binder) castTo(ctx context.Context, expression sqltoken.Tokens, to schema.Type, columns schema.Columns) (string, error) {
+	around, err := sqltoken.Lex("", "CAST( AS "+to.String()+")")
+	if err != nil {
+		return "", err
+	}
+	for i := range around {
+		around[i].Position = expression[0].Position
+	}
+	sql, _, err := b.expressionOver(ctx, slices.Concat(around[:2], expression, around[2:]), columns)
+	return sql, err
 }
 
 // unsafeInDelta cannot be in a column's name at the protocol that we write.

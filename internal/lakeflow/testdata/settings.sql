@@ -10,3 +10,7 @@ CREATE VIEW two AS SELECT ${statements};
 CREATE VIEW chained AS SELECT ${reference};
 SET spark.sql.session.timeZone = 'Asia/Kolkata';
 SET TIME ZONE 'UTC';
+USE CATALOG ${catalog}
+USE SCHEMA 'Silver';
+USE other.gold;
+USE CATALOG a.b;
