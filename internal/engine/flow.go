@@ -105,16 +105,25 @@ func (p *pass) openFlow(ctx context.Context, planned *planner.Flow) (*flow, erro
 	}
 	f.target.writers = append(f.target.writers, f)
 	f.behind = committed.Partial || !committed.Loaded
-	if f.stored, err = p.Store.EnsureFlow(ctx, committed.ID, planned.Name); err != nil {
+	if err := f.loadCheckpoint(ctx, planned.Name); err != nil {
 		return nil, err
-	}
-	if err := json.Unmarshal(f.stored.State, &f.checkpoint); err != nil {
-		return nil, fmt.Errorf("read the checkpoint of flow %s: %w", planned.Name, err)
 	}
 	if f.checkpoint.Clock.After(lane.clock) {
 		lane.clock = f.checkpoint.Clock
 	}
 	return f, nil
+}
+
+// loadCheckpoint takes up where the target's flow of that name left off.
+func (f *flow) loadCheckpoint(ctx context.Context, name string) (err error) {
+	if f.stored, err = f.pass.Store.EnsureFlow(ctx, f.target.committed.Load().ID, name); err != nil {
+		return err
+	}
+	f.checkpoint = checkpoint{}
+	if err := json.Unmarshal(f.stored.State, &f.checkpoint); err != nil {
+		return fmt.Errorf("read the checkpoint of flow %s: %w", name, err)
+	}
+	return nil
 }
 
 func (f *flow) ended() bool {

@@ -135,10 +135,7 @@ func (h history) conflict(flow *planner.Flow, overridden map[*planner.Input]bool
 		}
 		return before.otherSource(flow, overridden)
 	}
-	for _, name := range slices.Sorted(maps.Keys(past)) {
-		if slices.ContainsFunc(flow.Target.Flows, func(f *planner.Flow) bool { return f.Name == name }) {
-			continue
-		}
+	for _, name := range h.former(flow.Target) {
 		if past[name].Ordering != flow.Ordering() {
 			return fmt.Sprintf("flow %s does not store rows in the way that flow %s did", flow.Name, name)
 		}
@@ -149,6 +146,13 @@ func (h history) conflict(flow *planner.Flow, overridden map[*planner.Input]bool
 		}
 	}
 	return ""
+}
+
+// former names the flows that have written to a table and are no longer among its flows.
+func (h history) former(table *planner.Dataset) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(h[table])), func(name string) bool {
+		return slices.ContainsFunc(table.Flows, func(f *planner.Flow) bool { return f.Name == name })
+	})
 }
 
 func (o outline) consumed(identity string) bool {

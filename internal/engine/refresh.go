@@ -155,20 +155,71 @@ func (u *update) requireHistory(ctx context.Context, flows []*planner.Flow) erro
 			return fault.Userf("a full refresh would lose rows of %s: %s. Use --force to rebuild it from the new source alone", p.flows[planned].progress.Target, other)
 		}
 		for _, input := range planned.Inputs {
-			f := p.flows[planned]
-			if input.Source == nil || !input.Stream || planned.MirrorsTable() || f.checkpoint.Positions[input.Key] == nil {
-				continue
-			}
-			lost, err := f.lostHistory(ctx, input)
-			if fault.ClassOf(err) == fault.DataLost {
-				lost = err.Error()
-			} else if err != nil {
-				return fmt.Errorf("look at the history of %s: %w", input, err)
-			}
-			if lost != "" {
-				return fault.Userf("a full refresh would lose rows of %s: %s. Use --force to rebuild it from what is left", f.progress.Target, lost)
+			if err := p.flows[planned].requireInputHistory(ctx, planned.Name, input); err != nil {
+				return err
 			}
 		}
+		if planned == planned.Target.Flows[0] {
+			if err := p.requireFormerHistory(ctx, planned.Target); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// requireFormerHistory covers the flows that wrote to a table and have since been renamed
+// or taken out. A flow of today must be able to read again all that they did.
+func (p *pass) requireFormerHistory(ctx context.Context, table *planner.Dataset) error {
+	for _, name := range p.past.former(table) {
+		inputs := p.past[table][name].Inputs
+		for _, key := range slices.Sorted(maps.Keys(inputs)) {
+			if inputs[key].Identity == "" {
+				continue
+			}
+			heir, input := findReader(table.Flows, inputs[key].Identity)
+			if heir == nil {
+				return fault.Userf("a full refresh would lose rows of %s: flow %s read them from %s, which no flow into it reads now. "+
+					"Use --force to rebuild it without them", p.plan.Short(table.Name), name, inputs[key].Identity)
+			}
+			input.Key = key
+			if err := p.flows[heir].requireInputHistory(ctx, name, &input); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// findReader returns a flow that reads an input of that identity, and a copy of the input.
+func findReader(flows []*planner.Flow, identity string) (*planner.Flow, planner.Input) {
+	for _, flow := range flows {
+		for _, input := range flow.Inputs {
+			if consumes(flow, input) && input.Identity() == identity {
+				return flow, *input
+			}
+		}
+	}
+	return nil, planner.Input{}
+}
+
+// requireInputHistory looks for what the target's flow of that name has read of an input.
+// It leaves f with that flow's checkpoint, so f must not run afterwards.
+func (f *flow) requireInputHistory(ctx context.Context, name string, input *planner.Input) error {
+	if input.Source == nil || !input.Stream || f.MirrorsTable() {
+		return nil
+	}
+	if err := f.loadCheckpoint(ctx, name); err != nil || f.checkpoint.Positions[input.Key] == nil {
+		return err
+	}
+	lost, err := f.lostHistory(ctx, input)
+	if fault.ClassOf(err) == fault.DataLost {
+		lost = err.Error()
+	} else if err != nil {
+		return fmt.Errorf("look at the history of %s: %w", input, err)
+	}
+	if lost != "" {
+		return fault.Userf("a full refresh would lose rows of %s: %s. Use --force to rebuild it from what is left", f.progress.Target, lost)
 	}
 	return nil
 }
