@@ -18,6 +18,8 @@ const MaxEvents = 1000
 // Deployment asks to store a pipeline or a job.
 type Deployment struct {
 	Bundle project.Bundle `json:"bundle"`
+	// Folder is how the caller's shell spells the bundle's folder, for messages.
+	Folder string `json:"folder,omitempty"`
 	// Settings are kept in place of the earlier ones, unless ForRun is set.
 	Settings map[string]string `json:"settings,omitempty"`
 	// Overrides are those of the run that follows. They serve only for checking.

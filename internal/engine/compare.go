@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -184,7 +185,7 @@ func (c *comparison) refuseConflicts(ctx context.Context) error {
 
 // command is the one that deploys the pipeline and rebuilds the tables.
 func (c *comparison) command(tables []string) string {
-	command := "sluice run DIR --full-refresh=" + strings.Join(tables, ",")
+	command := "sluice run " + cmp.Or(c.request.Folder, "DIR") + " --full-refresh=" + strings.Join(tables, ",")
 	if c.leavesSource {
 		command += " --force"
 	}

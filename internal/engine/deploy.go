@@ -18,6 +18,8 @@ import (
 // DeployRequest is a folder to be stored as a pipeline or job.
 type DeployRequest struct {
 	Bundle project.Bundle
+	// Folder is how the deployer's shell spells the bundle's folder, for messages.
+	Folder string
 	// Settings are kept with the definition.
 	Settings map[string]string
 	// ForRun means that a run follows at once. The stored Settings stay, and the

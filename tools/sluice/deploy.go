@@ -53,6 +53,7 @@ func (c connection) fill(deployment *api.Deployment, dir string) (err error) {
 	if deployment.Bundle, err = project.Load(dir); err != nil {
 		return err
 	}
+	deployment.Folder = shellWord(dir)
 	if c.local == nil {
 		deployment.Bundle.Dir = "" // it means nothing on another machine
 	}

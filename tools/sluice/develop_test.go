@@ -49,7 +49,7 @@ func TestDevelop_FromTheStarterToARebuild(t *testing.T) {
 	}
 	s.mentions(s.ok("plan", "sales"), "needs a rebuild  column product is STRING in the table but INT in the query",
 		"downstream: gold.daily_sales", "sluice run sales --full-refresh=silver.orders\n")
-	s.mentions(s.fails("deploy", "sales"), "nothing was deployed", "--full-refresh=silver.orders")
+	s.mentions(s.fails("deploy", "sales"), "nothing was deployed", "sluice run sales --full-refresh=silver.orders")
 
 	s.ok("start", "my_sales")
 	s.mentions(s.fails("run", "sales", "--full-refresh=silver.orders"), "nothing was deployed", "sluice stop my_sales")

@@ -67,5 +67,7 @@ func (i installation) service(ctx context.Context, e *engine.Engine, config cata
 }
 
 func deployRequest(d api.Deployment, caller store.Principal) engine.DeployRequest {
-	return engine.DeployRequest{Bundle: d.Bundle, Settings: d.Settings, Overrides: d.Overrides, ForRun: d.ForRun, Refresh: d.Refresh, Deployer: caller.ID}
+	return engine.DeployRequest{
+		Bundle: d.Bundle, Folder: d.Folder, Settings: d.Settings, Overrides: d.Overrides, ForRun: d.ForRun, Refresh: d.Refresh, Deployer: caller.ID,
+	}
 }

@@ -39,7 +39,7 @@ unchanged, new, removed, applied in place, or needs a rebuild. Nothing is change
 			return json.NewEncoder(os.Stdout).Encode(planned.Changes)
 		}
 		printChanges(planned.Changes)
-		fmt.Println(nextStep(planned.Changes, args[0]))
+		fmt.Println(nextStep(planned.Changes, deployment.Folder))
 		return nil
 	})
 	return command
