@@ -11,13 +11,19 @@ import (
 	"sluice/internal/sqltree"
 )
 
+const noVariant = "keep the JSON as a STRING and read it with a:b or from_json"
+
 // instead says what to write for functions that people expect and Sluice lacks.
 var instead = map[string]string{
 	"secret":                      "a secret may only be an option of a source or sink, never a row's value",
 	"input_file_name":             "use _metadata.file_path",
 	"monotonically_increasing_id": "use uuid(), a hash of the key, or row_number() in a materialized view",
-	"parse_json":                  "keep the JSON as a STRING and read it with a:b or from_json",
-	"try_parse_json":              "keep the JSON as a STRING and read it with a:b or from_json",
+	"parse_json":                  noVariant,
+	"try_parse_json":              noVariant,
+	"variant_get":                 noVariant,
+	"try_variant_get":             noVariant,
+	"current_catalog":             "write the name, or a ${setting}",
+	"current_schema":              "write the name, or a ${setting}",
 	"to_number":                   "remove the symbols with regexp_replace, then cast",
 	"try_to_number":               "remove the symbols with regexp_replace, then try_cast",
 	"make_interval":               "use make_ym_interval or make_dt_interval",

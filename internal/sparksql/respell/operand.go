@@ -50,6 +50,8 @@ func (r *respeller) operand() (ended bool) {
 		r.star(next, nil)
 	case isName(next):
 		r.named()
+	case r.At(":") && isName(r.ahead(1)):
+		r.Failf(next.Position, "parameter markers are not supported: write '${%s}', and set it under configuration in pipeline.yml", r.ahead(1).Text)
 	case r.At("["):
 		r.Failf(next.Position, "expected a value but found [: for an array write array(1, 2)")
 	default:
