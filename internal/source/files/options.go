@@ -75,7 +75,8 @@ var specs = withAutoLoaderNames([]option.Spec{
 	{Name: "mergeSchema", Choices: []string{"true"}, Doc: "Not needed: the columns of all files are always merged."},
 	{Name: "ignoreCorruptFiles", Choices: []string{"true"}, Doc: "Not needed: an unreadable file is quarantined, unless `mode` is `FAILFAST`."},
 	{Name: "ignoreMissingFiles", Choices: []string{"true"}, Doc: "Not needed: a file that is deleted before it is read is passed over."},
-	{Name: "useNotifications", Choices: []string{"false"}, Doc: "Not needed: new files are always found by listing."},
+	{Name: "useNotifications", Aliases: []string{"useManagedFileEvents", "cloudFiles.useManagedFileEvents"}, Kind: option.Bool, Doc: "Not needed: new files are always found by listing."},
+	{Name: "backfillInterval", Doc: "Not needed: listing misses no file."},
 })
 
 // withAutoLoaderNames lets each option start with "cloudFiles.", as in Python pipelines.
