@@ -45,6 +45,22 @@ func TestGroups_Nest(t *testing.T) {
 	expect(t, "a new group of the same name", s.Run(s.User("newcomer", "north_team"), countNorth), notFound)
 }
 
+func TestWho_FollowsViews(t *testing.T) {
+	s, ctx := shop(t), t.Context()
+	sales := api.Object{Name: "shop.silver.classified_sales"}
+	s.User("north", "north_team")
+	s.User("stranger")
+	steward := s.User("steward")
+	s.Exec("GRANT MANAGE ON " + sales.Name + " TO steward")
+	const admin = "{admin SELECT {true an administrator}}"
+	expect(t, "two views away", fmt.Sprint(s.Admin.Who(ctx, sales)), "["+admin+
+		" {north SELECT {true through the view shop.gold.sales_north: SELECT on shop.gold.sales_north is granted to north_team}}] <nil>")
+	expect(t, "a hidden view", fmt.Sprint(steward.Who(ctx, sales)),
+		"["+admin+" {north SELECT {true through a view that you have no access to}}] <nil>")
+	s.Exec("ALTER VIEW shop.gold.classified_all OWNER TO stranger")
+	expect(t, "a view whose owner cannot read", fmt.Sprint(s.Admin.Who(ctx, sales)), "["+admin+"] <nil>")
+}
+
 func TestGrants_StayWithTheObject(t *testing.T) {
 	s := shop(t)
 	north, analyst := s.User("north", "north_team"), s.User("analyst")
@@ -121,6 +137,7 @@ func TestOwners_ReachOnlyWhatIsGranted(t *testing.T) {
 	})
 	s.Exec("GRANT READ FILES ON LOCATION '/' TO engineer")
 	decides(files, map[string]bool{root: true, warehouse + "/shop": false, filepath.Dir(warehouse): false, landing + "/lake": false, "/proc/self": false})
+	expect(t, "the advice", fmt.Sprint(files(warehouse)), "...which no grant opens...")
 	s.Must(s.Access.RequireFiles(ctx, store.Principal{ID: store.AdminID}, warehouse))
 
 	decides(func(scope string) error { return s.Access.RequireSecrets(ctx, engineer, scope) },

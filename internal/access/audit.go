@@ -14,6 +14,7 @@ const maxAuditText = 16 << 10
 type (
 	originKey    struct{}
 	statementKey struct{}
+	refusalsKey  struct{}
 )
 
 // WithOrigin names, for the audit table, the door and address of a request.
@@ -24,6 +25,11 @@ func WithOrigin(ctx context.Context, origin string) context.Context {
 // WithStatement names, for the audit table, the SQL that decisions are made for.
 func WithStatement(ctx context.Context, sql string) context.Context {
 	return context.WithValue(ctx, statementKey{}, sql)
+}
+
+// RecordingRefusalsOnly is for asking again what the audit table has as allowed.
+func RecordingRefusalsOnly(ctx context.Context) context.Context {
+	return context.WithValue(ctx, refusalsKey{}, true)
 }
 
 func newRecord(ctx context.Context, principal, action string, object store.Ref, d Decision, detail string) store.AuditRecord {

@@ -39,7 +39,8 @@ func (j *Judge) Explain(ctx context.Context, user string, ref store.Ref) ([]Expl
 }
 
 // Readers lists, for someone who manages an object, the users who may read or
-// otherwise use it, and why.
+// otherwise use it, and why. Those who reach a dataset only through views follow,
+// once for each view.
 func (j *Judge) Readers(ctx context.Context, ref store.Ref) ([]Explanation, error) {
 	if err := j.Require(ctx, Manage, ref); err != nil {
 		return nil, err
@@ -48,15 +49,83 @@ func (j *Judge) Readers(ctx context.Context, ref store.Ref) ([]Explanation, erro
 	if err != nil {
 		return nil, err
 	}
-	readers, privilege := []Explanation{}, grantable[ref.Class][0]
-	for _, identity := range identities {
-		decision, err := j.with(identity).Decide(ctx, privilege, ref)
+	users := slices.DeleteFunc(identities, func(i store.Identity) bool { return i.Kind == store.Group })
+	direct, err := j.holders(ctx, users, ref)
+	if err != nil || ref.Class != store.DatasetClass {
+		return direct, err
+	}
+	others := slices.DeleteFunc(users, func(i store.Identity) bool {
+		return slices.ContainsFunc(direct, func(e Explanation) bool { return e.User == i.Name })
+	})
+	indirect, err := j.viewReaders(ctx, others, ref)
+	return append(direct, indirect...), err
+}
+
+// holders lists those of the users who hold an object's main privilege.
+func (j *Judge) holders(ctx context.Context, users []store.Identity, ref store.Ref) ([]Explanation, error) {
+	holders, privilege := []Explanation{}, grantable[ref.Class][0]
+	for _, user := range users {
+		decision, err := j.with(user).Decide(ctx, privilege, ref)
 		if err != nil {
 			return nil, err
 		}
-		if decision.Allowed && identity.Kind != store.Group {
-			readers = append(readers, Explanation{identity.Name, privilege, decision})
+		if decision.Allowed {
+			holders = append(holders, Explanation{user.Name, privilege, decision})
+		}
+	}
+	return holders, nil
+}
+
+func (j *Judge) viewReaders(ctx context.Context, users []store.Identity, dataset store.Ref) (readers []Explanation, err error) {
+	views, err := j.viewsOver(ctx, dataset)
+	if err != nil {
+		return nil, err
+	}
+	visible, err := j.Allows(ctx, Browse, views...)
+	if err != nil {
+		return nil, err
+	}
+	for i, view := range views {
+		holders, err := j.holders(ctx, users, view)
+		if err != nil {
+			return nil, err
+		}
+		for _, holder := range holders {
+			holder.Reason = "through the view " + view.Name + ": " + holder.Reason
+			if !visible[i] {
+				holder.Reason = "through a view that you have no access to"
+			}
+			readers = append(readers, holder)
 		}
 	}
 	return readers, nil
+}
+
+// viewsOver lists the views, at any depth, whose owners' rights reach a dataset.
+func (j *Judge) viewsOver(ctx context.Context, dataset store.Ref) ([]store.Ref, error) {
+	datasets, err := j.Catalog.Datasets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reached := []store.Ref{dataset}
+	for i := 0; i < len(reached); i++ {
+		for _, view := range datasets {
+			reads := slices.ContainsFunc(view.Lineage, func(from store.Derivation) bool { return from.Input == reached[i].Name })
+			if view.Kind != store.PlainView || !reads || slices.Contains(reached, view.Ref()) {
+				continue
+			}
+			owner, err := j.As(ctx, view.OwnerID)
+			if err != nil {
+				return nil, err
+			}
+			decision, err := owner.Decide(ctx, Select, reached[i])
+			if err != nil {
+				return nil, err
+			}
+			if decision.Allowed {
+				reached = append(reached, view.Ref())
+			}
+		}
+	}
+	return reached[1:], nil
 }

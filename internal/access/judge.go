@@ -128,7 +128,7 @@ func (j *Judge) Allows(ctx context.Context, privilege Privilege, objects ...stor
 // check decides and records.
 func (j *Judge) check(ctx context.Context, privilege Privilege, object store.Ref) (bool, error) {
 	decision, err := j.Decide(ctx, privilege, object)
-	if err == nil {
+	if err == nil && (!decision.Allowed || ctx.Value(refusalsKey{}) == nil) {
 		j.note(newRecord(ctx, j.Name, string(privilege), object, decision, ""))
 	}
 	return decision.Allowed, err
@@ -148,11 +148,14 @@ func (j *Judge) Require(ctx context.Context, privilege Privilege, object store.R
 			return NotFound(object)
 		}
 	}
-	switch privilege {
-	case Administer:
+	switch {
+	case privilege == Administer:
 		return fmt.Errorf("%w: only an administrator may do this", ErrDenied)
-	case Own:
+	case privilege == Own:
 		return fmt.Errorf("%w: only the owner of %s may do this", ErrDenied, object)
+	case privilege == ReadFiles && j.authorizer.reserves(object.Name):
+		return fmt.Errorf("%w: %s is in or above Sluice's own files, which no grant opens: "+
+			"keep the input in another folder, and read tables by their names", ErrDenied, object)
 	default:
 		return fmt.Errorf("%w: %s needs %s on %s", ErrDenied, j.Name, privilege, object)
 	}
