@@ -26,7 +26,8 @@ func (f *flow) openDelivery(ctx context.Context) error {
 		return nil
 	}
 	p, declared := f.pass, f.Target.Sink
-	if err := p.permitSink(ctx, p.owner(), declared); err != nil {
+	permit := func(ctx context.Context) error { return p.permitSink(ctx, p.owner(), declared) }
+	if err := p.permits.require(ctx, f.Target.Name, permit); err != nil {
 		return err
 	}
 	options, redactor, err := p.Secrets.Resolve(ctx, declared.Options)

@@ -61,7 +61,7 @@ func (e *Engine) Run(ctx context.Context, run store.Run, alive func()) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if !errors.Is(err, store.ErrRedeployed) {
+		if !errors.Is(err, store.ErrRedeployed) && !errors.Is(err, errRevoked) {
 			return err
 		}
 	}
@@ -78,6 +78,7 @@ func (e *Engine) runDeployment(ctx context.Context, run store.Run, watcher *watc
 	defer cancel(nil)
 	watcher.follow(u.pipeline.Version, cancel)
 	defer watcher.follow(0, nil)
+	go u.permits.watch(ctx, cancel)
 
 	err = u.run(ctx)
 	if ctx.Err() != nil {

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -75,6 +76,34 @@ func TestPipeline_CanDoOnlyWhatItsOwnerCan(t *testing.T) {
 		return j.Revoke(t.Context(), []string{"SELECT"}, store.DatasetClass.Named("c.s.pay"), "engineer")
 	})
 	w.expectError(w.run("mine", store.Run{}), "c.s.pay", "not found")
+}
+
+func TestStream_LosesARevokedSource(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	deploy := newEngineer(w)
+	w.grant(access.Create, store.Metastore)
+	location := func(folder string) store.Ref { return must(access.Location(filepath.Join(w.dir, folder)))(t) }
+	for _, folder := range []string{"kept", "lost"} {
+		w.write(folder+"/a.csv", "x\n1\n")
+		w.grant(access.ReadFiles, location(folder))
+	}
+	w.ok(deploy(`
+		CREATE STREAMING TABLE kept AS SELECT x FROM STREAM read_files('../kept', format => 'csv');
+		CREATE STREAMING TABLE lost AS SELECT x FROM STREAM read_files('../lost', format => 'csv')`))
+	w.stream("mine")
+	counts := func() (string, error) {
+		return w.query("SELECT (SELECT count(*) FROM mine.kept), (SELECT count(*) FROM mine.lost)")
+	}
+	w.eventually("1 | 1\n", counts)
+
+	w.asAdmin(func(j *access.Judge) error {
+		return j.Revoke(t.Context(), []string{string(access.ReadFiles)}, location("lost"), "engineer")
+	})
+	w.eventually("true", func() (string, error) { return strconv.FormatBool(strings.Contains(w.progress(), "lost failed")), nil })
+	w.write("lost/b.csv", "x\n2\n")
+	w.write("kept/b.csv", "x\n2\n")
+	w.eventually("2 | 1\n", counts)
 }
 
 func TestPipeline_ReadsThroughFiltersAndMasks(t *testing.T) {

@@ -27,7 +27,8 @@ type reader struct {
 }
 
 func (f *flow) newReader(ctx context.Context, input *planner.Input) (_ *reader, err error) {
-	if err := f.pass.permitSource(ctx, f.pass.owner(), input.Source); err != nil {
+	permit := func(ctx context.Context) error { return f.pass.permitSource(ctx, f.pass.owner(), input.Source) }
+	if err := f.pass.permits.require(ctx, f.Name+" reads "+input.Key, permit); err != nil {
 		return nil, err
 	}
 	r := &reader{flow: f, flowID: f.stored.ID, input: input}

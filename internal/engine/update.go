@@ -36,6 +36,7 @@ type update struct {
 	datasets map[string]store.Dataset
 	// readers counts the sources opened, to give each its own names.
 	readers atomic.Int64
+	permits permits
 }
 
 func (e *Engine) openUpdate(ctx context.Context, run store.Run, watcher *watcher) (_ *update, err error) {
@@ -150,6 +151,8 @@ func (u *update) logEnd(ctx context.Context, err error) {
 	switch flows, failed := errors.AsType[*FlowsError](err); {
 	case errors.Is(err, store.ErrRedeployed):
 		message = "restarting on a new deployment"
+	case errors.Is(err, errRevoked):
+		level, message = store.Warn, "restarting, because "+err.Error()
 	case errors.Is(err, context.Canceled):
 		message = "stopped"
 	case failed:
