@@ -112,6 +112,7 @@ func TestOIDC(t *testing.T) {
 		"another audience":    {"aud": "other"},
 		"another issuer":      {"iss": issuer.URL + "/other"},
 		"unverified":          {"email_verified": false},
+		"unverified, as text": {"email_verified": "false"},
 		"a local user's name": {"sub": "2", "email": "admin"},
 	} {
 		expect(t, what, s.Run(signed(private, changed), "SELECT 1"), refused)

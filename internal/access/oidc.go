@@ -81,7 +81,8 @@ func (p *provider) verify(ctx context.Context, token string) (claims, error) {
 		return claims{}, fmt.Errorf("%w: %w", ErrUnauthenticated, err)
 	}
 	name, _ := fields[p.UserClaim].(string)
-	if name == "" || verified.Subject == "" || p.UserClaim == "email" && fields["email_verified"] == false {
+	unverified := fields["email_verified"] == false || fields["email_verified"] == "false" // some issuers send text
+	if name == "" || verified.Subject == "" || p.UserClaim == "email" && unverified {
 		return claims{}, fmt.Errorf("%w: it has no verified claim %q", ErrUnauthenticated, p.UserClaim)
 	}
 	c := claims{store.Claim{Subject: verified.Issuer + " " + verified.Subject, At: verified.IssuedAt}, name, verified.Expiry}
