@@ -13,6 +13,9 @@ import (
 
 // comment reads what follows COMMENT ON: object IS 'text', or IS NULL.
 func (p parser) comment() *command {
+	if p.At("COLUMN") {
+		p.Failf(fault.Position{}, "a column's comment comes from its pipeline: write (name COMMENT '...') after the table's name there, and run it")
+	}
 	ref := p.object()
 	p.Expect("IS")
 	var text string
