@@ -26,7 +26,8 @@ func TestConformanceDeltaRSReadsEveryTableOfTheDemo(t *testing.T) {
 	s := newShell(t)
 	s.server("dev")
 	s.ok("demo", "--once")
-	s.ok("demo", "--once") // so that some tables have several versions
+	s.ok("demo", "--once")                      // so that some tables have several versions
+	s.ok("group", "add", "fraud_team", "admin") // the files hold what the masks hide
 	var tables []string
 	for pipeline, catalog := range map[string]string{
 		"goodcabs": "transportation", "weather": "weather",

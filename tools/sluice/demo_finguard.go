@@ -63,7 +63,29 @@ func (d *demo) loadFinGuard(ctx context.Context) error {
 	if err := d.deployAndRun(ctx, "finguard", settings{"brokers": d.local.KafkaBrokers, "watchlist": d.watchlist()}); err != nil {
 		return err
 	}
-	return d.printFinGuard(ctx)
+	if err := d.printFinGuard(ctx); err != nil {
+		return err
+	}
+	return d.showCardMasks(ctx)
+}
+
+// showCardMasks asks the same question from inside the fraud team and from outside it.
+func (d *demo) showCardMasks(ctx context.Context) error {
+	for _, member := range []struct{ user, group string }{{"fraud_analyst", "fraud_team"}, {"support_agent", "support_team"}} {
+		reader, err := d.signIn(ctx, member.user, member.group)
+		if err != nil {
+			return err
+		}
+		if err := d.execute(ctx, "GRANT SELECT ON CATALOG finguard TO "+member.group); err != nil {
+			return err
+		}
+		err = reader.answer(ctx, "Card numbers as a member of "+member.group+" reads them:", `
+			SELECT transaction_id, card_number, amount FROM finguard.silver.transactions ORDER BY transaction_id DESC LIMIT 3`)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (d *demo) watchlist() string { return d.path("landing", "watchlist") }

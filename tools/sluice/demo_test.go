@@ -70,12 +70,13 @@ func (s shell) cabFigures() string {
 func TestDemo(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
-	s.mentions(s.ok("demo", "--once"), "valid_driver_rating", "Vadodara", "is refused Surat's view", "HIGH_VALUE_TRANSACTION", "FRAUD_WATCHLIST_MATCH", "São Paulo")
+	s.mentions(s.ok("demo", "--once"), "valid_driver_rating", "Vadodara", "is refused Surat's view", "HIGH_VALUE_TRANSACTION", "FRAUD_WATCHLIST_MATCH", "************", "São Paulo")
 
 	dev := s.server("dev")
 	s.ok("demo", "--once")
 	s.step("goodcabs", checkGoodCabs)
 	s.step("finguard", checkFinGuard)
+	s.step("card masks", checkCardMasks)
 	s.step("weather", func(s shell) {
 		s.expect("SELECT count(*), min(reading_count), max(reading_count) FROM weather.gold.gold_data", "20,120,120")
 		s.expect(`SELECT count(*) FROM weather.gold.gold_data JOIN (
@@ -128,7 +129,7 @@ func checkFinGuard(s shell) {
 	highValue := s.result(`SELECT 'ALERT-' || transaction_id FROM finguard.silver.transactions
 		JOIN finguard.silver.customers USING (customer_id) WHERE amount > transaction_limit ORDER BY 1`)
 	s.expect("SELECT alert_id FROM finguard.gold.high_value_transactions_alert ORDER BY 1", highValue)
-	listed := s.result(`SELECT 'FRAUD-' || transaction_id || '-' || watchlist_id FROM finguard.silver.transactions
+	listed := s.as("fraud_analyst").result(`SELECT 'FRAUD-' || transaction_id || '-' || watchlist_id FROM finguard.silver.transactions
 		JOIN finguard.silver.fraud_watchlist ON card_number = entity_id AND transaction_timestamp >= effective_from - INTERVAL 5 MINUTE ORDER BY 1`)
 	s.expect("SELECT alert_id FROM finguard.gold.fraud_card_alert ORDER BY 1", listed)
 	for _, table := range []string{"transaction_count_by_minute", "transaction_count_by_minute_sliding_window"} {
@@ -142,4 +143,22 @@ func checkFinGuard(s shell) {
 	if alerts := len(strings.Fields(highValue + " " + listed)); highValue == "" || listed == "" || len(mails) != alerts {
 		s.Errorf("%d mails for %d alerts, of which above the limit: %s", len(mails), alerts, highValue)
 	}
+}
+
+// as is a shell of a user who exists.
+func (s shell) as(user string) shell {
+	return s.with("SLUICE_TOKEN=" + strings.TrimSpace(s.ok("user", "token", user)))
+}
+
+// checkCardMasks looks for a whole card number in every column of every table.
+func checkCardMasks(s shell) {
+	var searches []string
+	for _, table := range s.query("SHOW TABLES IN finguard") {
+		searches = append(searches, fmt.Sprintf(`SELECT '%s' FROM %[1]s t WHERE regexp_matches(t::VARCHAR, '40000000\d{8}')`, table[0]))
+	}
+	holders := strings.Join(searches, " UNION ") + " ORDER BY 1"
+	s.as("fraud_analyst").expect(holders, "finguard.bronze.customers finguard.bronze.fraud_watchlist finguard.bronze.transactions "+
+		"finguard.silver.fraud_watchlist finguard.silver.transactions")
+	s.as("support_agent").expect(holders, "")
+	s.expect(holders, "")
 }

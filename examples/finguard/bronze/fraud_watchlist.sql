@@ -1,5 +1,5 @@
 -- The schema is given so that the stream can start before the first file lands.
-CREATE OR REFRESH STREAMING TABLE bronze.fraud_watchlist
+CREATE OR REFRESH STREAMING TABLE bronze.fraud_watchlist (entity_id MASK card_mask, _rescued_data MASK raw_mask)
 COMMENT 'Watchlist entries as received'
 AS SELECT *, _metadata.file_path AS source_file, current_timestamp() AS ingestion_timestamp
 FROM STREAM read_files(

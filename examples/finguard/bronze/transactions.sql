@@ -1,7 +1,7 @@
 -- For Confluent Cloud, add:
 --   `kafka.security.protocol` => 'SASL_SSL', `kafka.sasl.mechanism` => 'PLAIN',
 --   `kafka.sasl.username` => secret('finguard', 'kafka_key'), `kafka.sasl.password` => secret('finguard', 'kafka_secret')
-CREATE OR REFRESH STREAMING TABLE bronze.transactions
+CREATE OR REFRESH STREAMING TABLE bronze.transactions (value MASK raw_mask)
 COMMENT 'Messages as received'
 AS SELECT
   CAST(key AS STRING) AS key,

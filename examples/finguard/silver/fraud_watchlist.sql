@@ -1,4 +1,5 @@
 CREATE OR REFRESH STREAMING TABLE silver.fraud_watchlist (
+  entity_id MASK card_mask,
   CONSTRAINT valid_effective_from EXPECT (effective_from IS NOT NULL) ON VIOLATION DROP ROW
 )
 COMMENT 'Listed cards; one can be listed more than once'

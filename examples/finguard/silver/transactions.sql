@@ -1,4 +1,5 @@
 CREATE OR REFRESH STREAMING TABLE silver.transactions (
+  card_number MASK card_mask,
   CONSTRAINT valid_transaction_id EXPECT (transaction_id IS NOT NULL) ON VIOLATION DROP ROW,
   CONSTRAINT valid_customer_id EXPECT (customer_id IS NOT NULL) ON VIOLATION DROP ROW,
   CONSTRAINT valid_card_number EXPECT (card_number IS NOT NULL) ON VIOLATION DROP ROW,
