@@ -21,6 +21,9 @@ var (
 
 const shortSymbols = "()[]{},.;:+-*/%=<>!~&|^?@"
 
+// cellBreak parts the cells of an exported Databricks notebook, and so ends a statement.
+const cellBreak = "-- COMMAND ----------"
+
 // Lex splits text by Spark's lexical rules. Its error is fault.Findings, and
 // comes with the tokens around each mistake. A placeholder inside a word, as in
 // fact_${city}, gives adjacent tokens, which Fill joins.
@@ -45,6 +48,8 @@ func (l *lexer) step() {
 	switch {
 	case unicode.IsSpace(first):
 		l.skip(size)
+	case l.at.Column == 1 && strings.HasPrefix(l.rest, cellBreak):
+		l.emit(Symbol, ";", lineCommentLength(l.rest))
 	case strings.HasPrefix(l.rest, "--"):
 		l.skip(lineCommentLength(l.rest))
 	case strings.HasPrefix(l.rest, "/*"):

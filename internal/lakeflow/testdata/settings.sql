@@ -14,3 +14,12 @@ USE CATALOG ${catalog}
 USE SCHEMA 'Silver';
 USE other.gold;
 USE CATALOG a.b;
+CREATE VIEW first_cell AS SELECT 1
+
+-- COMMAND ----------
+
+SET cell = second
+
+-- COMMAND ----------
+
+CREATE VIEW ${cell}_cell AS SELECT 2
