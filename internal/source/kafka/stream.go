@@ -24,6 +24,8 @@ const (
 	// may be when a slice is handed over. The client needs longer than this to
 	// start fetching from a topic that was created again, which it does silently.
 	checkInterval = 100 * time.Millisecond
+	// lagInterval is how stale the lag may be while a round lasts.
+	lagInterval = time.Second
 	// stallTimeout is how long messages that are known to exist may take to come.
 	stallTimeout = 45 * time.Second
 )
@@ -41,6 +43,10 @@ type stream struct {
 	topics              map[string]topic
 	listed              []string // all of the cluster's topics
 	checkedAt, listedAt time.Time
+
+	// beyond counts the offsets that were past this round at measuredAt.
+	beyond     int64
+	measuredAt time.Time
 }
 
 func openStream(ctx context.Context, env source.Env, options option.Values, from source.Start) (source.Stream, error) {
@@ -150,6 +156,8 @@ func (s *stream) fetch(ctx context.Context) (err error) {
 		if err := s.look(ctx); err != nil {
 			return err
 		}
+	} else if err := s.measureBeyond(ctx); err != nil {
+		return err
 	}
 	if err := s.fetcher.gather(ctx, s.sliceRoom, source.PollInterval); err != nil {
 		return err
@@ -160,25 +168,50 @@ func (s *stream) fetch(ctx context.Context) (err error) {
 // look begins a round. On a quiet topic it is also the proof that the brokers
 // are there: the client hides an outage as silence.
 func (s *stream) look(ctx context.Context) error {
+	ends, err := s.ends(ctx)
+	if err != nil {
+		return err
+	}
+	for _, p := range s.partitions {
+		p.end = ends[p.id]
+	}
+	s.beyond, s.measuredAt = 0, time.Now()
+	return s.fetcher.beginRound()
+}
+
+// measureBeyond keeps the lag true during a long round, which it does not extend.
+func (s *stream) measureBeyond(ctx context.Context) error {
+	if s.bounded || time.Since(s.measuredAt) < lagInterval {
+		return nil
+	}
+	ends, err := s.ends(ctx)
+	if err != nil {
+		return err
+	}
+	s.beyond, s.measuredAt = 0, time.Now()
+	for _, p := range s.partitions {
+		s.beyond += max(0, ends[p.id]-p.end)
+	}
+	return nil
+}
+
+func (s *stream) ends(ctx context.Context) (map[partitionID]int64, error) {
 	ids := make([]partitionID, len(s.partitions))
 	for i, p := range s.partitions {
 		ids[i] = p.id
 	}
 	ends, err := s.cluster.offsets(ctx, ids, latest)
 	if _, answered := errors.AsType[kafka.Error](err); answered {
-		return fmt.Errorf("%w: %w", errMoved, err)
+		return nil, fmt.Errorf("%w: %w", errMoved, err)
 	} else if err != nil {
-		return err
+		return nil, err
 	}
 	for _, p := range s.partitions {
 		if ends[p.id] < p.fetched {
-			return fmt.Errorf("%w: %s ends at %d", errMoved, p.id, ends[p.id])
+			return nil, fmt.Errorf("%w: %s ends at %d", errMoved, p.id, ends[p.id])
 		}
 	}
-	for _, p := range s.partitions {
-		p.end = ends[p.id]
-	}
-	return s.fetcher.beginRound()
+	return ends, nil
 }
 
 func (s *stream) checkTopics(ctx context.Context) error {
@@ -240,7 +273,7 @@ func (s *stream) slice() (*source.Slice, error) {
 	}
 	s.handedOver = position
 	slice := &source.Slice{Shape: shape(s.headers), Rows: s.sliceRoom.rows - room.rows, Origin: summarize(origins),
-		Position: position, Partial: s.lag() > 0, Lag: source.Lag{Amount: s.lag(), Unit: "messages"}}
+		Position: position, Partial: s.lag() > 0, Lag: source.Lag{Amount: s.lag() + s.beyond, Unit: "messages"}}
 	if len(runs) > 0 {
 		slice.Query, slice.Release = s.rows.offer(slices.Concat(runs...))
 	}

@@ -141,6 +141,9 @@ func roundEndsAtOneMoment(h *harness) {
 		slice, err := live.Next(h.ctx)
 		h.must(err)
 		got, partial = append(got, h.commit(slice)...), slice.Partial
+		if want := int64(5 - len(got)); slice.Lag.Amount != want {
+			h.Errorf("the lag is %d, want %d: what follows the round counts too", slice.Lag.Amount, want)
+		}
 	}
 	h.same(got, []string{"a0", "b0", "b1", "b2"})
 	h.expect(live, "a1")

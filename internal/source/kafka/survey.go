@@ -168,7 +168,7 @@ func (s *stream) follow(v survey) error {
 		}
 		s.partitions = append(s.partitions, p)
 	}
-	s.topics, s.checkedAt = v.topics, time.Now()
+	s.topics, s.checkedAt, s.beyond = v.topics, time.Now(), 0
 	return nil
 }
 
