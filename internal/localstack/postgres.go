@@ -35,7 +35,7 @@ var postgresSettings = []string{
 
 // PostgresConfig describes a private PostgreSQL server.
 type PostgresConfig struct {
-	// Dir is the server's own folder, made if needed: data, password and log.
+	// Dir is the server's own folder, made if needed: data, password, port and log.
 	Dir string
 	// Disposable trades safety in a power cut for speed.
 	Disposable bool
@@ -58,8 +58,8 @@ func (p *Postgres) URL(database string) string {
 // Stop ends all sessions, shuts down cleanly and waits for that.
 func (p *Postgres) Stop() { p.stop(syscall.SIGINT) }
 
-// StartPostgres starts a server on a free port, making its cluster if there is
-// none. The context bounds the start only.
+// StartPostgres starts a server on its last port or else a free one, making its
+// cluster if there is none. The context bounds the start only.
 func StartPostgres(ctx context.Context, config PostgresConfig) (*Postgres, error) {
 	server, err := startPostgres(ctx, config)
 	if err != nil {
@@ -168,6 +168,17 @@ func (c *cluster) create(ctx context.Context) error {
 	return os.Rename(unfinished, c.path("data"))
 }
 
+// choosePort prefers the last one, since a secret may hold the server's URL.
+func (c *cluster) choosePort() (int, error) {
+	kept, _ := os.ReadFile(c.path("port")) // without it, any port will do
+	last, _ := strconv.Atoi(string(kept))
+	port, err := FreePort(last)
+	if err != nil {
+		return 0, err
+	}
+	return port, WritePrivate(c.path("port"), []byte(strconv.Itoa(port)))
+}
+
 func (c *cluster) serve(ctx context.Context) (*Postgres, error) {
 	password, err := os.ReadFile(c.path("password"))
 	if err != nil {
@@ -178,7 +189,7 @@ func (c *cluster) serve(ctx context.Context) (*Postgres, error) {
 	if err := os.RemoveAll(pidFile); err != nil {
 		return nil, err
 	}
-	port, err := FreePort(0)
+	port, err := c.choosePort()
 	if err != nil {
 		return nil, err
 	}

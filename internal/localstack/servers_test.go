@@ -47,7 +47,10 @@ func TestPostgres_KeepsItsDataThroughEveryEnd(t *testing.T) {
 	query(t, url, "INSERT INTO ends VALUES ('stopped') RETURNING 1")
 	server.Stop()
 
-	server, url = start()
+	first := url
+	if server, url = start(); url != first {
+		t.Error("the server's URL has changed")
+	}
 	query(t, url, "INSERT INTO ends VALUES ('killed') RETURNING 1")
 	busy, err := pgx.Connect(t.Context(), url)
 	must(t, err)
