@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -27,6 +28,11 @@ type decoder struct {
 	key      []int // the places that identify a row
 	large    largeValues
 	line     []byte
+
+	// With no key, a later row of an UPDATE may give up the values that an earlier one
+	// took, so only a transaction's net effect has a meaning. Its changes share a
+	// sequence number, and sharing says that this number has been chosen.
+	keyless, sharing bool
 }
 
 func (d *decoder) decode(ctx context.Context, e event) error {
@@ -39,7 +45,7 @@ func (d *decoder) decode(ctx context.Context, e event) error {
 			d.position.LSN = max(d.position.LSN, e.lsn)
 		}
 	case *pglogrepl.BeginMessage:
-		d.inTransaction, d.large.writer = true, m.Xid
+		d.inTransaction, d.sharing, d.large.writer = true, false, m.Xid
 	case *pglogrepl.CommitMessage:
 		d.inTransaction, d.position.LSN = false, m.TransactionEndLSN
 	case *pglogrepl.RelationMessage:
@@ -58,7 +64,7 @@ func (d *decoder) decode(ctx context.Context, e event) error {
 		d.forget(m.OldTuple.Columns)
 		return d.write("delete", m.OldTuple.Columns)
 	case *pglogrepl.TruncateMessage:
-		d.advance(e.lsn)
+		d.advanceAlone(e.lsn)
 		d.position.Rewrites++
 		d.large.reset()
 		return d.write("truncate", nil)
@@ -82,10 +88,18 @@ func (d *decoder) fits(message pglogrepl.Message) bool {
 	}
 }
 
-// advance numbers the next change. Numbers rise in commit order, yet stay near the
-// log's position, so that those of a later slot come after them.
+// advance numbers the next change to a row.
 func (d *decoder) advance(lsn pglogrepl.LSN) {
-	d.position.Sequence = max(d.position.Sequence+1, int64(lsn))
+	if !d.sharing {
+		d.advanceAlone(lsn)
+	}
+	d.sharing = d.keyless
+}
+
+// advanceAlone takes a new number. Numbers rise in commit order, yet stay near the
+// log's position, so that those of a later slot come after them.
+func (d *decoder) advanceAlone(lsn pglogrepl.LSN) {
+	d.position.Sequence, d.sharing = max(d.position.Sequence+1, int64(lsn)), false
 }
 
 // update gives a change of key as a delete and an insert. They share a sequence
@@ -99,7 +113,7 @@ func (d *decoder) update(ctx context.Context, m *pglogrepl.UpdateMessage) error 
 	if err := d.restoreUnchanged(ctx, before, after); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(d.key, func(i int) bool {
+	if !d.keyless && !slices.ContainsFunc(d.key, func(i int) bool {
 		return before[i].DataType != after[i].DataType || !bytes.Equal(before[i].Data, after[i].Data)
 	}) {
 		return d.write("update", after)
@@ -120,6 +134,7 @@ func (d *decoder) adopt(ctx context.Context, relation *pglogrepl.RelationMessage
 	if err != nil {
 		return err
 	}
+	d.sharing = d.sharing && reflect.DeepEqual(relation, d.relation) // rows of two layouts cannot be compared
 	d.current, d.relation, d.key = t, relation, nil
 	d.large.reset()
 	places := map[int]int{}
@@ -144,6 +159,7 @@ func (d *decoder) adopt(ctx context.Context, relation *pglogrepl.RelationMessage
 	if relation.ReplicaIdentity == fullIdentity && primaryKey != nil {
 		d.key = primaryKey
 	}
+	d.keyless = relation.ReplicaIdentity == fullIdentity && primaryKey == nil
 	d.places = slices.Repeat([]int{-1}, len(d.position.Columns))
 	for i, place := range places {
 		d.places[i] = place
@@ -163,6 +179,7 @@ func (d *decoder) include(c column) int {
 }
 
 func (d *decoder) write(change string, values tuple) error {
+	d.rows.nets = d.rows.nets || d.keyless && change == "delete"
 	line := append(append(append(d.line[:0], "0\t"...), change...), '\t')
 	line = strconv.AppendInt(line, d.position.Sequence, 10)
 	if values != nil {

@@ -187,6 +187,22 @@ func TestLog_NeedsAReplicaIdentity(t *testing.T) {
 	f.want(f.run(change), "delete 1 b, insert 2 b")
 }
 
+func TestLog_GivesNetEffectsWhereNoKeyHoldsAfterEveryRow(t *testing.T) {
+	for _, key := range []string{"", "PRIMARY KEY DEFERRABLE"} {
+		f := newFixture(t, byLog, "CREATE TABLE t (id int "+key+", note text); ALTER TABLE t REPLICA IDENTITY FULL; INSERT INTO t VALUES (1, 'a'), (2, NULL)")
+		f.run(change)
+		f.exec("UPDATE t SET id = id + 1")
+		f.want(f.run(change), "delete 1 a, delete 2, insert 2 a, insert 3")
+		f.exec("INSERT INTO t VALUES (9, 'brief'); UPDATE t SET id = id + 1; UPDATE t SET id = id + 1; UPDATE t SET id = id; DELETE FROM t WHERE id = 11")
+		f.exec("DELETE FROM t WHERE id = 5")
+		f.want(f.run(change), "delete 2 a, delete 3, insert 4 a, insert 5, delete 5")
+		f.exec("DELETE FROM t; TRUNCATE t; INSERT INTO t VALUES (4, 'a'); ALTER TABLE t ADD size int DEFAULT 1; DELETE FROM t")
+		f.want(f.run(change), "delete 4 a, truncate, insert 4 a, delete 4 a")
+		f.exec("INSERT INTO t VALUES (1); DELETE FROM t")
+		f.want(f.run(change), "")
+	}
+}
+
 func TestLog_NeedsNoSuperuser(t *testing.T) {
 	f := newFixture(t, byLog, keyed)
 	role := f.readAsNewRole()

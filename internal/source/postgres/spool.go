@@ -3,6 +3,7 @@ package postgres
 import (
 	"bufio"
 	"context"
+	"database/sql"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,6 +18,7 @@ const (
 	tagColumn     = schema.InternalPrefix + "tag"
 	problemColumn = schema.InternalPrefix + "problem"
 	recordColumn  = schema.InternalPrefix + "record"
+	roundedColumn = schema.InternalPrefix + "rounded"
 
 	rowGroupBytes = 16 << 20
 )
@@ -31,6 +33,8 @@ type spool struct {
 	buffer         *bufio.Writer
 	rows           int64
 	bytes, longest int
+	// nets means that the lines are changes, of which only the net effect is wanted.
+	nets bool
 }
 
 func (r *reader) newSpool() *spool {
@@ -87,15 +91,26 @@ func (s *spool) slice(ctx context.Context, columns []column, orderBy string) (*s
 	}
 	_, err := s.env.DB.ExecContext(ctx, fmt.Sprintf("COPY (%s) TO %s (FORMAT parquet, ROW_GROUP_SIZE %d)",
 		query, duck.String(s.path+".parquet"), min(122_880, 1+s.rows*rowGroupBytes/int64(s.bytes))))
-	var rejected int64
+	var rows, rejected int64
+	var rounded sql.NullString
 	if err == nil {
-		err = s.env.DB.QueryRowContext(ctx, "SELECT count("+problemColumn+") FROM "+s.typed()).Scan(&rejected)
+		err = s.env.DB.QueryRowContext(ctx, fmt.Sprintf("SELECT count(*), count(%s), min(%s) FROM %s", problemColumn, roundedColumn, s.typed())).
+			Scan(&rows, &rejected, &rounded)
 	}
 	if err != nil {
 		slice.Release()
 		return nil, duck.Classify(err)
 	}
-	if slice.Rows = s.rows - rejected; slice.Rows > 0 {
+	if rows == 0 { // the changes cancelled out
+		slice.Release()
+		slice.Release = nil
+	}
+	if rounded.Valid && !s.rounds {
+		s.rounds = true
+		s.env.Warn(fmt.Sprintf("%s of %s is a numeric with no precision, and has values that were rounded to fit %s; "+
+			"to keep more places, give the column a precision and scale", rounded.String, s.name, anyNumeric))
+	}
+	if slice.Rows = rows - rejected; slice.Rows > 0 {
 		slice.Query = fmt.Sprintf("SELECT %s FROM %s WHERE %s IS NULL", selectList(columns), s.typed(), problemColumn)
 	}
 	if rejected > 0 {
@@ -107,7 +122,7 @@ func (s *spool) slice(ctx context.Context, columns []column, orderBy string) (*s
 
 func (s *spool) typingQuery(columns []column) string {
 	var fields, texts, values, named, record []string
-	problem := "CASE WHEN false THEN ''"
+	problem, rounded := "CASE WHEN false THEN ''", "CASE WHEN false THEN ''"
 	for i, c := range columns {
 		field, text, value := fmt.Sprint("field", i), fmt.Sprint("text", i), fmt.Sprint("value", i)
 		fields = append(fields, duck.String(field)+": 'VARCHAR'")
@@ -123,13 +138,32 @@ func (s *spool) typingQuery(columns []column) string {
 			problem += fmt.Sprintf(" WHEN %s IS NULL AND %s IS NOT NULL THEN %s", value, text,
 				duck.String(fmt.Sprintf("the value of %s does not fit %s", c.Name, c.Type)))
 		}
+		if c.Type.Equal(anyNumeric) || c.Type.Equal(schema.ArrayOf(anyNumeric)) {
+			rounded += fmt.Sprintf(" WHEN regexp_matches(%s, %s) THEN %s", text, duck.String(pastAnyNumeric), duck.String(c.Name))
+		}
 	}
 	lineBytes := max(2<<20, s.longest+16)
 	lines := fmt.Sprintf(`read_csv(%s, columns = {'tag': 'BIGINT', %s}, auto_detect = false, header = false, hive_partitioning = false,
 		delim = chr(9), new_line = '\n', quote = '', escape = '', nullstr = '\N', null_padding = true, max_line_size = %d, buffer_size = %d)`,
 		duck.String(s.file.Name()), strings.Join(fields, ", "), lineBytes, 4*lineBytes)
-	return fmt.Sprintf(`SELECT %s, tag AS %s, problem AS %s, CASE WHEN problem IS NOT NULL THEN CAST(json_object(%s) AS VARCHAR) END AS %s
+	if s.nets {
+		lines = netChanges(lines, len(columns))
+	}
+	return fmt.Sprintf(`SELECT %s, tag AS %s, %s END AS %s, problem AS %s, CASE WHEN problem IS NOT NULL THEN CAST(json_object(%s) AS VARCHAR) END AS %s
 		FROM (SELECT *, %s END AS problem FROM (SELECT *, %s FROM (SELECT tag, %s FROM %s)))`,
-		strings.Join(named, ", "), tagColumn, problemColumn, strings.Join(record, ", "), recordColumn,
+		strings.Join(named, ", "), tagColumn, rounded, roundedColumn, problemColumn, strings.Join(record, ", "), recordColumn,
 		problem, strings.Join(values, ", "), strings.Join(texts, ", "), lines)
+}
+
+// netChanges cancels each delete against an insert of the same row with the same
+// sequence number, and puts the deletes that are left before the inserts. The first
+// fields of the lines are changeColumns.
+func netChanges(lines string, fields int) string {
+	var same []string
+	for i := 1; i < fields; i++ {
+		same = append(same, fmt.Sprint("field", i))
+	}
+	return fmt.Sprintf(`(FROM %[1]s
+		QUALIFY row_number() OVER (PARTITION BY field0, %[2]s) > count(*) OVER (PARTITION BY %[2]s) - count(*) OVER (PARTITION BY field0, %[2]s)
+		ORDER BY CAST(field1 AS BIGINT), field0 = 'insert', %[2]s)`, lines, strings.Join(same, ", "))
 }

@@ -27,6 +27,8 @@ type reader struct {
 	name   string // the table, as the user wrote it
 	types  map[typeKey]schema.Type
 	spools int
+	// rounds means that the user has been told of a rounded value.
+	rounds bool
 }
 
 // table is what the server's catalog says of a table.
@@ -49,7 +51,7 @@ type column struct {
 	Modifier   int32       `json:"modifier"`
 	Dimensions int         `json:"dimensions,omitempty"`
 	Generated  bool        `json:"generated,omitempty"`
-	Key        bool        `json:"key,omitempty"` // part of the primary key
+	Key        bool        `json:"key,omitempty"` // part of a primary key that holds after every row
 }
 
 func openReader(ctx context.Context, env source.Env, options option.Values) (*reader, error) {

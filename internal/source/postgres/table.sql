@@ -18,7 +18,8 @@ SELECT
     FROM parts JOIN pg_class part ON part.oid = id),
   (SELECT json_agg(json_build_object(
       'name', attname, 'type_id', atttypid::int8, 'modifier', atttypmod, 'dimensions', attndims, 'generated', attgenerated <> '',
-      'key', EXISTS (SELECT FROM pg_constraint WHERE conrelid = t.oid AND contype = 'p' AND attnum = ANY (conkey))) ORDER BY attnum)
+      'key', EXISTS (SELECT FROM pg_constraint WHERE conrelid = t.oid AND contype = 'p' AND NOT condeferrable
+        AND attnum = ANY (conkey))) ORDER BY attnum)
     FROM pg_attribute WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped)
 FROM pg_class t JOIN pg_namespace n ON n.oid = relnamespace
 WHERE t.oid = to_regclass($1) AND t.relkind IN ('r', 'p', 'v', 'm', 'f') AND t.relnatts > 0

@@ -18,6 +18,12 @@ var plainKinds = map[uint32]schema.Kind{
 	pgtype.DateOID: schema.Date, pgtype.TimestampOID: schema.Timestamp, pgtype.TimestamptzOID: schema.Timestamp,
 }
 
+// anyNumeric is the type of a numeric with no precision, as in Spark. Text that
+// matches pastAnyNumeric has more decimal places than that holds.
+var anyNumeric = schema.DecimalOf(38, 18)
+
+const pastAnyNumeric = `\.\d{18,}[1-9]`
+
 type typeKey struct {
 	id       uint32
 	modifier int32
@@ -63,7 +69,7 @@ func (r *reader) resolve(ctx context.Context, key typeKey) (schema.Type, error) 
 
 func numericType(modifier int32) schema.Type {
 	if modifier < 0 {
-		return schema.DecimalOf(38, 18) // as in Spark
+		return anyNumeric
 	}
 	precision, scale := int(modifier-4)>>16, int(modifier-4)&0xffff
 	if precision > 38 || scale > precision {

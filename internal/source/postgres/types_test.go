@@ -83,3 +83,14 @@ func TestTypes_RejectRowsThatDoNotFit(t *testing.T) {
 	f.want(f.rows(slice.Rejected+" LIMIT 1", "concat_ws(' ', origin, line, reason, record)"),
 		`t the value of n does not fit DECIMAL(38,18) {"id":"1","n":"NaN","day":null,"list":null,"body":null}`)
 }
+
+func TestTypes_TellOfRounding(t *testing.T) {
+	f := newFixture(t, option.Values{"cursor": "id"}, `CREATE TABLE t (id int, n numeric); INSERT INTO t VALUES (1, 0.12345678901234567800)`)
+	f.want(f.run("n"), "0.123456789012345678")
+	f.want(f.warnings, "")
+	f.exec("INSERT INTO t VALUES (2, 2 / 3.0)")
+	f.want(f.run("n"), "0.666666666666666667")
+	if len(f.warnings) != 1 || !strings.Contains(f.warnings[0], "n of t is a numeric with no precision") {
+		t.Errorf("got the warnings %q", f.warnings)
+	}
+}
