@@ -168,17 +168,6 @@ func (c *cluster) create(ctx context.Context) error {
 	return os.Rename(unfinished, c.path("data"))
 }
 
-// choosePort prefers the last one, since a secret may hold the server's URL.
-func (c *cluster) choosePort() (int, error) {
-	kept, _ := os.ReadFile(c.path("port")) // without it, any port will do
-	last, _ := strconv.Atoi(string(kept))
-	port, err := FreePort(last)
-	if err != nil {
-		return 0, err
-	}
-	return port, WritePrivate(c.path("port"), []byte(strconv.Itoa(port)))
-}
-
 func (c *cluster) serve(ctx context.Context) (*Postgres, error) {
 	password, err := os.ReadFile(c.path("password"))
 	if err != nil {
@@ -189,7 +178,7 @@ func (c *cluster) serve(ctx context.Context) (*Postgres, error) {
 	if err := os.RemoveAll(pidFile); err != nil {
 		return nil, err
 	}
-	port, err := c.choosePort()
+	port, err := vacate(ListenAgain(c.Dir, 0))
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ type Broker struct {
 // producer first names it.
 func Start(dir string) (*Broker, error) {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.DataDir(dir), kfake.DefaultNumPartitions(defaultPartitions),
-		kfake.ListenFn(func(_, _ string) (net.Listener, error) { return localstack.Listen(usualPort) }))
+		kfake.ListenFn(func(_, _ string) (net.Listener, error) { return localstack.ListenAgain(dir, usualPort) }))
 	if err != nil {
 		return nil, fmt.Errorf("start the Kafka broker in %s: %w", dir, err)
 	}

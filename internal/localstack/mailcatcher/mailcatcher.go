@@ -62,7 +62,7 @@ func (c *Catcher) open() (err error) {
 	if c.names, err = messageFiles(c.dir); err != nil {
 		return err
 	}
-	c.listener, err = localstack.Listen(usualPort)
+	c.listener, err = localstack.ListenAgain(c.dir, usualPort)
 	return err
 }
 
