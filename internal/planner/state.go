@@ -148,8 +148,11 @@ func (b *binder) splitStream(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	for _, remark := range result.Warnings {
-		program.Warnings.Addf(b.locate(remark), "%s", remark)
+	// The warnings are of state that only grows, and whoever sets a limit knows of that.
+	if _, limited := b.flow.Target.Declared.Properties[stateful.MaxRowsProperty]; !limited {
+		for _, remark := range result.Warnings {
+			program.Warnings.Addf(b.locate(remark), "%s; if it is meant to grow, set the table property %s", remark, stateful.MaxRowsProperty)
+		}
 	}
 	if description := strings.Join(result.Signature, ", then "); program.CDC == nil && description != "" {
 		program.Signature = description

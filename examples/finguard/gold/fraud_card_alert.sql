@@ -1,6 +1,8 @@
--- The time bound lets old transactions leave the join's state. Listings stay in it.
+-- The time bound lets old transactions leave the join's state. Listings are meant to
+-- stay in it, and the limit says so.
 CREATE OR REFRESH STREAMING TABLE gold.fraud_card_alert
 COMMENT 'Transactions on a listed card, from five minutes before its listing onwards'
+TBLPROPERTIES ('sluice.state.maxRows' = '100000000')
 AS SELECT
   concat('FRAUD-', t.transaction_id, '-', w.watchlist_id) AS alert_id,
   'FRAUD_WATCHLIST_MATCH' AS alert_type,
