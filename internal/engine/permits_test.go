@@ -131,3 +131,20 @@ func TestPipeline_ReadsThroughFiltersAndMasks(t *testing.T) {
 		t.Errorf("a hidden value shows in %v", err)
 	}
 }
+
+func TestQuarantine_HidesALateRowOfAMaskedInput(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("p.sql", `
+		CREATE FUNCTION blank(code STRING) RETURN '';
+		CREATE STREAMING TABLE codes (code MASK blank)
+		AS SELECT * FROM STREAM read_files('./in', format => 'csv', schema => 'code STRING, seen TIMESTAMP');
+		CREATE TEMPORARY VIEW passed AS SELECT * FROM STREAM codes;
+		CREATE STREAMING TABLE counts AS SELECT window.start AS since, count(*) AS n
+		FROM STREAM passed WATERMARK seen DELAY OF INTERVAL 1 MINUTE GROUP BY window(seen, '1 minute')`)
+	for name, row := range []string{"early,2025-01-01 12:00:00", "late,2025-01-01 10:00:00"} {
+		w.write("in/"+strconv.Itoa(name)+".csv", "code,seen\n"+row+"\n")
+		w.ok(w.run("", store.Run{}))
+	}
+	w.expect("SELECT count(*), count(record) FROM quarantine('c.s.counts')", "1 | 0\n")
+}

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -80,8 +81,7 @@ func (b *binder) quarantine(ctx context.Context, ref store.Ref) (relation, error
 		return b.add(View{SQL: QuarantineColumns.EmptyQuery()}, QuarantineColumns), nil
 	}
 	rows := b.scan(hidden[i], QuarantineColumns)
-	policies, err := b.reader.Catalog.Policies(ctx, dataset)
-	if err != nil || len(policies) == 0 {
+	if guarded, err := b.rejectsGuardedRows(ctx, dataset); err != nil || !guarded {
 		return rows, err
 	}
 	// A rejected record has no columns to filter or mask, so all of it is hidden,
@@ -89,6 +89,27 @@ func (b *binder) quarantine(ctx context.Context, ref store.Ref) (relation, error
 	b.Filtered, b.Hides = true, true
 	redacted := `SELECT * REPLACE (trim(regexp_extract(reason, '^[^:''"]*')) AS reason, NULL::VARCHAR AS record) FROM `
 	return b.add(View{SQL: redacted + rows.view, Secure: true}, QuarantineColumns), nil
+}
+
+// rejectsGuardedRows reports whether a dataset has a row filter or mask, or reads a
+// table of its own pipeline that has: a late row is kept as that table stores it.
+func (b *binder) rejectsGuardedRows(ctx context.Context, dataset store.Dataset) (bool, error) {
+	datasets := []store.Dataset{dataset}
+	for _, from := range dataset.Lineage {
+		switch input, err := b.reader.Catalog.Dataset(ctx, from.Input); {
+		case errors.Is(err, store.ErrNotFound): // a source
+		case err != nil:
+			return false, err
+		case input.PipelineID == dataset.PipelineID:
+			datasets = append(datasets, input)
+		}
+	}
+	for _, candidate := range datasets {
+		if policies, err := b.reader.Catalog.Policies(ctx, candidate); err != nil || len(policies) > 0 {
+			return true, err
+		}
+	}
+	return false, nil
 }
 
 const eventLogQuery = `SELECT id, "timestamp", level, event_type, message, details, flow_name, run_id,
