@@ -80,7 +80,10 @@ func (g *Graph) addTasks(tasks []project.Task) {
 func (g *Graph) addFlows(plan *planner.Plan) {
 	for _, dataset := range plan.Datasets {
 		node := datasetNode(dataset.Name, string(dataset.Kind))
-		node.Target, node.Comment, node.Private = plan.Short(dataset.Name), dataset.Declared.Comment, dataset.Declared.Private
+		node.Target, node.Private = plan.Short(dataset.Name), dataset.Declared.Private
+		if g.Owned {
+			node.Comment = dataset.Declared.Comment
+		}
 		if dataset.Kind == store.Sink {
 			node.Layer = ""
 		}

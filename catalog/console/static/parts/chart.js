@@ -98,7 +98,7 @@ function paint(type, n, points, seriesCount) {
 }
 
 /** @param {Result} result @param {Looks} looks @param {boolean} whole @returns {any} */
-function axes({ columns: [first] }, looks, whole) {
+function axes({ columns: [first], rows }, looks, whole) {
   const line = looks.type === 'line';
   const labels = {
     type: line && isTemporal(first) ? 'time' : line && isNumeric(first) ? 'linear' : 'category',
@@ -109,7 +109,7 @@ function axes({ columns: [first] }, looks, whole) {
     },
     grid: { display: false },
     border: { color: style('--line') },
-    ticks: line ? { maxRotation: 0, autoSkipPadding: 28 } : { autoSkipPadding: 0 },
+    ticks: line ? { maxRotation: 0, autoSkipPadding: 28 } : { autoSkip: rows.length > (looks.horizontal ? 12 : 24), maxRotation: 90 },
   };
   const values = {
     type: 'linear',

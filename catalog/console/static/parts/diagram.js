@@ -1,6 +1,6 @@
 // Draws a graph from left to right, with each layer in columns of its own.
 import { graphlib, layout } from '../vendor/layout.js';
-import { html, useMemo } from '../vendor/view.js';
+import { html, useEffect, useMemo, useRef } from '../vendor/view.js';
 
 const [width, gap, headingHeight, lineHeight] = [184, 56, 30, 16];
 const lettersInLine = 23;
@@ -84,8 +84,14 @@ function arrange(nodes, edges, height) {
  */
 export function Diagram({ nodes, edges, height, draw, look }) {
   const { boxes, paths, headings, size } = useMemo(() => arrange(nodes, edges, height), [JSON.stringify([nodes, edges])]);
+  const frame = useRef(/** @type {HTMLElement | null} */ (null));
+  useEffect(() => {
+    const chosen = frame.current?.querySelector('[aria-current]')?.parentElement;
+    if (!frame.current || !chosen) return;
+    frame.current.scrollTo(chosen.offsetLeft - (frame.current.clientWidth - width) / 2, chosen.offsetTop - frame.current.clientHeight / 2);
+  }, []);
   return html`
-    <div class="diagram">
+    <div class="diagram" ref=${frame}>
       <div style=${{ width: `${size.width}px`, height: `${size.height}px` }}>
         <svg width=${size.width} height=${size.height} aria-hidden="true">
           ${edges.map((edge, n) => html`<path d=${paths[n]} class="${edge.stream ? '' : 'batch'} ${look?.(edge) ?? ''}" />`)}

@@ -8,9 +8,9 @@ const notQuantity = /(^|_)(id|key|year)$/i;
 
 /** @typedef {{title: string, look?: string, hint?: string}} Head */
 
-/** @param {{heads: Head[], rows: Markup[][], keys?: unknown[]}} props */
-const Grid = ({ heads, rows, keys }) => html`
-  <div class="grid" tabindex="0">
+/** @param {{heads: Head[], rows: Markup[][], keys?: unknown[], packed?: boolean}} props */
+const Grid = ({ heads, rows, keys, packed }) => html`
+  <div class=${packed ? 'grid packed' : 'grid'} tabindex="0">
     <table>
       <thead><tr>${heads.map((head) => html`<th class=${head.look} title=${head.hint} scope="col">${head.title}</th>`)}</tr></thead>
       <tbody>
@@ -46,7 +46,7 @@ export function ResultTable({ result: { columns, rows }, friendly, decimals }) {
     if (friendly && isTemporal(columns[i]) && text.includes('+') && Date.parse(text)) return moment(text);
     return text.length > 40 ? html`<span title=${text}>${text}</span>` : text;
   }
-  return html`<${Grid} heads=${heads} rows=${rows.map((row) => row.map(cell))} />`;
+  return html`<${Grid} heads=${heads} rows=${rows.map((row) => row.map(cell))} packed=${!friendly} />`;
 }
 
 /** Runs a statement and shows its rows. @param {{sql: string, parameters?: unknown[], empty: string}} props */

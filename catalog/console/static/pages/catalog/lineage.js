@@ -25,10 +25,10 @@ export function LineageView({ table, tables }) {
     return known ? { id, kind: known.type, layer: nameParts(id)[1], label: nameParts(id)[2] } : { id, kind: 'source', label: id.split('(')[0] };
   }
   /** @param {GraphNode} each */
-  const draw = ({ id, label, kind }) => html`
+  const draw = ({ id, label, kind, layer }) => html`
     <a class="node ${kind === 'source' ? 'outside' : ''}" title=${id} aria-current=${id === table.name ? 'true' : null}
       href=${kind === 'source' ? null : link('catalog', id, { tab: 'lineage' })}>
-      <${Label} text=${label} /><span class="muted">${kind}</span>
+      <${Label} text=${label} /><span class="clip muted">${layer && `${layer} · `}${kind}</span>
     </a>`;
   return awaited(loaded, (all) => {
     const whole = all.filter((edge) => !edge.target_column);

@@ -27,7 +27,7 @@ export function LiveGraph({ pipeline, graph, samples, params, reload }) {
 function Card({ node, progress: { flows, state, rows, rate, expectations }, chosen }) {
   const outside = node.kind === 'source' || node.kind === 'outside table';
   const failures = expectations.reduce((sum, each) => sum + each.failed_records, 0) || total(flows, 'rows_quarantined');
-  const size = rows !== undefined ? counted(rows, 'row') : node.kind === 'sink' && flows.length > 0 && counted(total(flows, 'rows_written'), 'row');
+  const size = rows !== undefined ? counted(rows, 'row') : node.kind === 'sink' && flows.length > 0 && `${number(total(flows, 'rows_written'))} this run`;
   const subject = node.kind === 'source' ? node.id.slice(node.label.length + 1, -1).split('/').filter(Boolean).pop() : node.kind;
   return html`
     <a class="node ${outside ? 'outside' : ''}" href=${linkHere({ node: node.id })} aria-current=${chosen ? 'true' : null} title=${node.id}>

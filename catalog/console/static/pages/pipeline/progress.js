@@ -2,7 +2,8 @@
 
 /** The state of a node is the first of these that one of its flows is in. */
 const urgency = ['failed', 'retrying', 'waiting', 'halted', 'running', 'queued', 'skipped', 'idle', 'completed'];
-const rateWindow = 10000;
+// A rate is taken over this many milliseconds, as a shorter look at batches would jump about.
+const [shortestWindow, rateWindow] = [3000, 15000];
 
 /** @typedef {{at: number, flows: Flow[]}} Sample */
 
@@ -32,7 +33,7 @@ export function progressOf(node, run, samples) {
   const flows = flowsOf(node, run?.flows ?? []);
   const [oldest, newest] = [samples[0], samples[samples.length - 1]];
   const gained = oldest && total(flows, 'rows_written') - total(flowsOf(node, oldest.flows), 'rows_written');
-  const rate = samples.length > 1 ? Math.max(0, gained) / ((newest.at - oldest.at) / 1000) : 0;
+  const rate = oldest && newest.at - oldest.at > shortestWindow ? Math.max(0, gained) / ((newest.at - oldest.at) / 1000) : 0;
   const state = urgency.find((each) => flows.some((flow) => flow.state === each));
   return {
     flows,
