@@ -62,6 +62,8 @@ function Reply({ answer }) {
     ${attempts.length > 0 && html`
       <details open=${!sql}>
         <summary>${counted(attempts.length, 'failed attempt')}</summary>
-        <div class="stack">${attempts.map((attempt) => html`<pre>${attempt.sql}</pre><p class="problem">${attempt.error}</p>`)}</div>
+        <div class="stack">
+          ${attempts.map((attempt) => html`${attempt.sql && html`<pre>${attempt.sql}</pre>`}<p class="problem">${attempt.error}</p>`)}
+        </div>
       </details>`}`;
 }
