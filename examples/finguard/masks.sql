@@ -6,3 +6,6 @@ RETURN CASE WHEN is_account_group_member('fraud_team') THEN card ELSE concat('**
 -- Raw text can hold a card number anywhere and in any spelling, so all of it is hidden.
 CREATE FUNCTION raw_mask(raw STRING) RETURNS STRING
 RETURN CASE WHEN is_account_group_member('fraud_team') THEN raw END;
+
+CREATE FUNCTION bytes_mask(raw BINARY) RETURNS BINARY
+RETURN CASE WHEN is_account_group_member('fraud_team') THEN raw END;

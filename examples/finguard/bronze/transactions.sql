@@ -1,11 +1,11 @@
 -- For Confluent Cloud, add:
 --   `kafka.security.protocol` => 'SASL_SSL', `kafka.sasl.mechanism` => 'PLAIN',
 --   `kafka.sasl.username` => secret('finguard', 'kafka_key'), `kafka.sasl.password` => secret('finguard', 'kafka_secret')
-CREATE OR REFRESH STREAMING TABLE bronze.transactions (value MASK raw_mask)
-COMMENT 'Messages as received'
+CREATE OR REFRESH STREAMING TABLE bronze.transactions (value MASK bytes_mask)
+COMMENT 'Messages as received, byte for byte'
 AS SELECT
-  CAST(key AS STRING) AS key,
-  CAST(value AS STRING) AS value,
+  key,
+  value,
   topic,
   partition,
   offset,

@@ -29,7 +29,7 @@ AS SELECT
   offset AS kafka_offset,
   timestamp AS kafka_timestamp
 FROM (
-  SELECT topic, partition, offset, timestamp, from_json(value, '
+  SELECT topic, partition, offset, timestamp, from_json(CAST(value AS STRING), '
     transaction_id STRING, customer_id STRING, card_number STRING, merchant_id STRING, merchant_name STRING,
     merchant_category STRING, amount DECIMAL(18,2), currency STRING, transaction_type STRING, payment_channel STRING,
     device_id STRING, city STRING, country STRING, transaction_timestamp TIMESTAMP, is_international BOOLEAN,
