@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
@@ -16,7 +17,12 @@ import (
 	"sluice/workflows"
 )
 
-const schedulePrefix = "sluice-"
+const (
+	schedulePrefix = "sluice-"
+
+	schedulerPatience = 30 * time.Second
+	schedulerPoll     = 200 * time.Millisecond
+)
 
 // Timetable is a schedule as it stands in Temporal.
 type Timetable struct {
@@ -141,12 +147,30 @@ func (d *Dispatcher) withSchedules(ctx context.Context, pipeline store.Pipeline,
 	}
 	temporal, err := d.Temporal(ctx, pipeline)
 	if err == nil {
-		err = use(temporal.ScheduleClient())
+		err = awaitScheduler(ctx, func() error { return use(temporal.ScheduleClient()) })
 	}
 	if err != nil {
 		return fmt.Errorf("reach the schedules in Temporal: %w", err)
 	}
 	return nil
+}
+
+// awaitScheduler repeats a call that Temporal refuses because it has only just
+// started, and its own worker for schedules is not polling yet.
+func awaitScheduler(ctx context.Context, call func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, schedulerPatience)
+	defer cancel()
+	for {
+		err := call()
+		if _, early := errors.AsType[*serviceerror.FailedPrecondition](err); !early {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(schedulerPoll):
+		}
+	}
 }
 
 // install creates a schedule, or else updates it and lets adjust change its state.
