@@ -96,6 +96,7 @@ func TestServe_FilesUnderAStrictPolicy(t *testing.T) {
 }
 
 func TestCSV(t *testing.T) {
+	t.Parallel()
 	s := catalogtest.Start(t)
 	b := signedIn(t, s, s.Admin)
 	for expression, want := range map[string]string{

@@ -1,15 +1,23 @@
 package console_test
 
 import (
+	"crypto/ed25519"
 	"crypto/sha256"
+	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/coreos/go-oidc/v3/oidc"
+	"github.com/coreos/go-oidc/v3/oidc/oidctest"
+
 	"sluice/catalog"
 	"sluice/catalog/api"
 	"sluice/catalog/catalogtest"
+	"sluice/catalog/client"
+	"sluice/internal/access"
 	"sluice/internal/store"
 )
 
@@ -63,4 +71,21 @@ func TestSession_OtherSitesChangeNothing(t *testing.T) {
 		t.Errorf("the catalogs are %s", got)
 	}
 	b.expect(http.StatusOK, "POST /sql", create, "Sec-Fetch-Site", "same-origin")
+}
+
+func TestSession_EndsWithAnIssuersToken(t *testing.T) {
+	t.Parallel()
+	public, private, _ := ed25519.GenerateKey(nil)
+	provider := &oidctest.Server{Algorithms: []string{oidc.EdDSA}, PublicKeys: []oidctest.PublicKey{{PublicKey: public, KeyID: "k", Algorithm: oidc.EdDSA}}}
+	issuer := httptest.NewServer(provider)
+	defer issuer.Close()
+	provider.SetIssuer(issuer.URL)
+	s := catalogtest.Start(t, func(c *catalog.Config) { c.OIDC = access.OIDC{Issuer: issuer.URL, Audience: "sluice"} })
+
+	expiry := time.Now().Add(5 * time.Second)
+	claims := fmt.Sprintf(`{"iss": %q, "aud": "sluice", "sub": "1", "email": "reader@example.com", "exp": %d}`, issuer.URL, expiry.Unix())
+	b := signedIn(t, s, client.New(s.URL, oidctest.SignIDToken(private, "k", oidc.EdDSA, claims)))
+	b.expect(http.StatusOK, "GET /session", nil)
+	time.Sleep(time.Until(expiry) + time.Second)
+	b.expect(http.StatusUnauthorized, "GET /session", nil)
 }

@@ -61,6 +61,7 @@ func (b browser) look(id string, filters map[string]string) string {
 }
 
 func TestDashboard_RunsWithTheViewersGrants(t *testing.T) {
+	t.Parallel()
 	s := catalogtest.Start(t)
 	sales, _ := deployShop(t, s)
 	admin, member := signedIn(t, s, s.Admin), signedIn(t, s, s.User("member", "north_team"))
@@ -84,6 +85,7 @@ func TestDashboard_RunsWithTheViewersGrants(t *testing.T) {
 }
 
 func TestRoutes_ShowNoSignOfWhatIsNotGranted(t *testing.T) {
+	t.Parallel()
 	mail := t.TempDir()
 	s := catalogtest.Start(t, func(c *catalog.Config) { c.MailDir = mail })
 	s.Must(os.WriteFile(filepath.Join(mail, "1.eml"), []byte("Subject: classified\r\nContent-Type: text/html\r\n\r\n<p>classified</p>"), 0o600))
