@@ -6,17 +6,23 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"sluice/internal/fault"
 	"sluice/internal/store"
 )
 
-var principalName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.@+' -]{0,127}$`)
+var principalName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.@+' -]*$`)
+
+// isPlainName counts apart from the pattern, which a count would make slow to compile.
+func isPlainName(name string) bool {
+	return utf8.RuneCountInString(name) <= 128 && principalName.MatchString(name)
+}
 
 func refOf(p store.Principal) store.Ref { return store.Ref{Class: store.Class(p.Kind), Name: p.Name} }
 
 func addPrincipal(ctx context.Context, q store.Queries, name string, kind store.PrincipalKind) (store.Principal, error) {
-	if !principalName.MatchString(name) {
+	if !isPlainName(name) {
 		return store.Principal{}, fault.Userf("%q cannot name a %s: use up to 128 letters, digits, spaces and _ . @ + ' -", name, kind)
 	}
 	return q.AddPrincipal(ctx, strings.ToLower(name), kind)

@@ -21,7 +21,7 @@ func (j *Judge) PutRestriction(ctx context.Context, restriction store.Restrictio
 	if err := j.RequireAdministrator(ctx); err != nil {
 		return err
 	}
-	if !principalName.MatchString(restriction.Name) {
+	if !isPlainName(restriction.Name) {
 		return fault.Userf("name a restriction with letters, digits, _ and -")
 	}
 	if _, err := j.authorizer.policy.compile(ctx, restriction); err != nil {

@@ -25,7 +25,8 @@ type Step struct {
 	lake   *lake.Lake
 	store  *store.Store
 	tables []*Table
-	staged []string
+	// staged has the size of each temporary table.
+	staged []int64
 	pins   []func()
 }
 
@@ -44,13 +45,18 @@ func (s *Step) Open(committed store.Table) *Table {
 // Stage runs a query into a temporary table that lasts until the step ends. Its
 // rowid keeps the query's order.
 func (s *Step) Stage(ctx context.Context, query string) (name string, rows int64, err error) {
-	name = fmt.Sprintf("%sstaged_%d", schema.InternalPrefix, len(s.staged))
+	name = stagedName(len(s.staged))
 	if err := s.DB.QueryRowContext(ctx, "CREATE OR REPLACE TEMP TABLE "+name+" AS "+query).Scan(&rows); err != nil {
 		return "", 0, duck.Classify(err)
 	}
-	s.staged = append(s.staged, name)
+	s.staged = append(s.staged, rows)
 	return name, rows, nil
 }
+
+func stagedName(i int) string { return fmt.Sprintf("%sstaged_%d", schema.InternalPrefix, i) }
+
+// leftRows is the size up to which a temporary table is left for a later step to replace.
+const leftRows = 2048
 
 // Exec runs a statement and returns how many rows it changed.
 func (s *Step) Exec(ctx context.Context, statement string) (int64, error) {
@@ -112,9 +118,11 @@ func (s *Step) End(ctx context.Context) error {
 		release()
 	}
 	var errs []error
-	for _, name := range s.staged {
-		_, err := s.DB.ExecContext(ctx, "DROP TABLE "+name)
-		errs = append(errs, err)
+	for i, rows := range s.staged {
+		if rows > leftRows {
+			_, err := s.DB.ExecContext(ctx, "DROP TABLE "+stagedName(i))
+			errs = append(errs, err)
+		}
 	}
 	s.pins, s.staged = nil, nil
 	return errors.Join(errs...)

@@ -163,6 +163,10 @@ func (d *deployment) inspect(ctx context.Context, dry *dryRun, input *planner.In
 	if err := d.permitSource(ctx, d.owner(), input.Source); err != nil {
 		return source.Shape{}, err
 	}
+	// A first run has nothing to break, and reads its sources itself in a moment.
+	if d.request.ForRun && d.stored.ID == 0 && input.Source.Path() != "" {
+		return source.Shape{}, source.Unseen("the run reads it")
+	}
 	if d.request.Bundle.Dir == "" && input.Source.Path() != "" {
 		return source.Shape{}, source.Unseen("its files are the workers' to read")
 	}

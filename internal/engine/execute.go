@@ -30,12 +30,17 @@ type execution struct {
 	// eventTime is the flow's after the step, if it has watermarks.
 	eventTime *stateful.Progress
 	refresh   refresh
+	// staged is the last query made that reads just one temporary table.
+	staged string
 }
 
 // run takes a slice from each input and writes what they give.
 func (f *flow) run(ctx context.Context) (err error) {
 	started := time.Now()
 	x := &execution{flow: f}
+	if f.target != nil {
+		f.target.staged = ""
+	}
 	if x.now, err = f.lane.now(ctx); err != nil {
 		return err
 	}
@@ -182,7 +187,29 @@ func (x *execution) output(ctx context.Context, rows string) (err error) {
 	case x.Target.Sink != nil:
 		err = x.deliver(ctx, rows, columns)
 	default:
-		x.counters.Written, err = x.target.draft.Append(ctx, rows, columns)
+		err = x.append(ctx, rows, columns)
+	}
+	return err
+}
+
+// smallRows is the size up to which a statement costs more to plan than to run.
+const smallRows = 50_000
+
+// append adds rows to the target. A stream's small batch goes by way of a temporary
+// table, which the next flows then read in place of its file: their statements stay
+// the same from step to step, and so stay prepared.
+func (x *execution) append(ctx context.Context, rows string, columns schema.Columns) (err error) {
+	target := x.target.draft
+	small := x.pass.continuous && x.counters.Read <= smallRows && len(x.target.writers) == 1
+	if small && rows != x.staged {
+		name, count, err := x.lane.step.Stage(ctx, rows)
+		if err != nil || count == 0 {
+			return errors.Join(err, target.Extend(columns))
+		}
+		rows = "FROM " + name
+	}
+	if x.counters.Written, err = target.Append(ctx, rows, columns); small && target.Columns.Equal(columns) {
+		x.target.staged = rows
 	}
 	return err
 }

@@ -73,7 +73,11 @@ func (x *execution) check(ctx context.Context, stage *planner.Stage, query strin
 		err = x.quarantine(ctx, fmt.Sprintf("SELECT concat_ws(%s) AS reason, %s AS origin, NULL AS line, %s AS record FROM %s WHERE NOT (%s)",
 			strings.Join(reasons, ", "), duck.String(strings.ToValidUTF8(x.origin, "?")), record, judged, kept))
 	}
-	return "SELECT " + stage.Columns.Join(schema.Column.Quoted) + " FROM " + judged + " WHERE " + kept, err
+	query = "SELECT " + stage.Columns.Join(schema.Column.Quoted) + " FROM " + judged + " WHERE " + kept
+	if isStaged(stage.Checks) {
+		x.staged = query
+	}
+	return query, err
 }
 
 // judge returns a relation of the query's rows with each check's verdict.
@@ -83,12 +87,17 @@ func (x *execution) judge(ctx context.Context, checks []planner.Check, query str
 		verdicts[i] = check.Passes + " AS " + passed(i)
 	}
 	judged := "SELECT *, " + strings.Join(verdicts, ", ") + " FROM (" + query + ")"
-	// Our own checks read so few columns that running the query twice is cheaper.
-	if !slices.ContainsFunc(checks, func(c planner.Check) bool { return !c.Implicit }) {
+	if !isStaged(checks) {
 		return "(" + judged + ")", nil
 	}
 	staged, _, err := x.lane.step.Stage(ctx, judged)
 	return staged, err
+}
+
+// isStaged is false for our own checks, which read so few columns that running the
+// query twice is cheaper.
+func isStaged(checks []planner.Check) bool {
+	return slices.ContainsFunc(checks, func(c planner.Check) bool { return !c.Implicit })
 }
 
 func (x *execution) countFailures(ctx context.Context, checks []planner.Check, judged string) (rows int64, failed []int64, err error) {
@@ -114,7 +123,7 @@ func (x *execution) quarantine(ctx context.Context, rejected string) error {
 	if err != nil {
 		return err
 	}
-	query := fmt.Sprintf("SELECT %s AS quarantined_at, %s AS flow, * FROM (%s)", timestamp(x.now), duck.String(x.Name), rejected)
+	query := fmt.Sprintf("SELECT %s AS quarantined_at, %s AS flow, * FROM (%s)", planner.Clock, duck.String(x.Name), rejected)
 	rows, err := table.Append(ctx, query, guard.QuarantineColumns)
 	x.counters.Quarantined += rows
 	return err

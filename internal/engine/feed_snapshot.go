@@ -32,10 +32,13 @@ type snapshot struct {
 	seen, token string
 	slice       *source.Slice
 	sliceToken  string
+	// copy names the temporary table that holds a small slice, if it has been copied.
+	copy   string
+	copied bool
 }
 
 func (f *flow) newSnapshot(input *planner.Input, of whole) *snapshot {
-	s := &snapshot{whole: of, flow: f, input: input}
+	s := &snapshot{whole: of, flow: f, input: input, copy: sourceName(f.pass.readers.Add(1))}
 	_ = json.Unmarshal(f.checkpoint.Positions[input.Key], &s.seen) // with no position, all is new
 	return s
 }
@@ -62,9 +65,17 @@ func (s *snapshot) load(ctx context.Context) error {
 	}
 	s.release()
 	slice, err := s.read(ctx)
-	if err == nil {
-		s.slice, s.sliceToken = slice, s.token
+	if err != nil {
+		return err
 	}
+	s.slice, s.sliceToken = slice, s.token
+	if !s.flow.pass.continuous || !s.flow.Streams() || slice.Query == "" || slice.Rows > smallRows {
+		return nil
+	}
+	// Every step of the stream looks it up, and a table is quicker to plan than files.
+	s.copied = true
+	_, err = s.flow.lane.step.Exec(ctx, "CREATE OR REPLACE TEMP TABLE "+s.copy+" AS "+slice.Query)
+	slice.Query = "FROM " + s.copy
 	return err
 }
 
@@ -89,7 +100,10 @@ func (s *snapshot) release() {
 	if s.slice != nil && s.slice.Release != nil {
 		s.slice.Release()
 	}
-	s.slice = nil
+	if s.copied {
+		_, _ = s.flow.lane.step.Exec(context.Background(), "DROP TABLE IF EXISTS "+s.copy) // or else it goes with the connection
+	}
+	s.slice, s.copied = nil, false
 }
 
 func (s *snapshot) close() {

@@ -130,6 +130,9 @@ func (s *tableStream) rows(ctx context.Context, after, limit int64) (scan lake.S
 		rows, bytes, last = rows+file.Rows, bytes+file.Bytes, max(last, file.LastVersion)
 		exact = exact && file.FirstVersion > after && file.LastVersion <= limit
 	}
+	if own := s.own; own != nil && own.lane == s.flow.lane && own.staged != "" && after+1 == own.draft.NextVersion() {
+		return lake.Scan{SQL: own.staged}, rows, through, nil
+	}
 	scan, err = s.flow.pass.Lake.Scan(ctx, s.table.Columns, files, lake.ScanOptions{After: after, Through: through})
 	if err == nil && !exact {
 		rows, err = s.count(ctx, scan)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"reflect"
 	"slices"
@@ -25,6 +24,8 @@ const (
 	// not spend the machine on commits. A coalescing lane rests longer.
 	streamingPace  = 10 * time.Millisecond
 	coalescingRest = 100 * time.Millisecond
+	// coalescingShare is how many times as long as its last step it rests, up to a second.
+	coalescingShare = 8
 )
 
 // errNothingLeft ends a continuous pass in which no flow can go on.
@@ -33,7 +34,7 @@ var errNothingLeft = errors.New("no flow can go on")
 // lane runs steps, one after another, over the flows of some tables.
 type lane struct {
 	pass       *pass
-	conn       *sql.Conn
+	conn       *duck.Prepared
 	step       *draft.Step
 	flows      []*flow
 	coalescing bool
@@ -68,7 +69,7 @@ func (l *lane) run(ctx context.Context) error {
 		switch took := time.Since(started); {
 		case !worked:
 		case l.coalescing:
-			wake, rest = nil, max(coalescingRest, min(took, time.Second))
+			wake, rest = nil, min(max(coalescingRest, coalescingShare*took), time.Second)
 		case l.pass.continuous:
 			wake, rest = nil, streamingPace-took
 		default:

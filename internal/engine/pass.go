@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sluice/internal/draft"
+	"sluice/internal/duck"
 	"sluice/internal/planner"
 	"sluice/internal/store"
 )
@@ -47,6 +48,9 @@ type table struct {
 	writers   []*flow
 	// origin says where the rows that this step has added came from.
 	origin string
+	// staged, while the draft has a new version, may be a query for its rows in a
+	// temporary table.
+	staged string
 	// rewriting is held from listing files to the commit that removes them, and by
 	// whatever else replaces the table's files.
 	rewriting sync.Mutex
@@ -147,13 +151,14 @@ func (p *pass) openTable(ctx context.Context, planned *planner.Dataset, generati
 }
 
 // laneFor keeps a continuous pass's rewrites and recomputes, which take as long as
-// their tables are large, out of the way of its streams.
+// their tables are large, and its aggregates, which gain from larger batches, out of
+// the way of its other streams.
 func (p *pass) laneFor(ctx context.Context, planned *planner.Flow) (*lane, error) {
-	coalescing := p.continuous && (planned.Kind != planner.Append && planned.Kind != planner.AppendOnce || planned.LikelyUpdates())
+	coalescing := p.continuous && (planned.Kind != planner.Append && planned.Kind != planner.AppendOnce || planned.Aggregates())
 	if i := slices.IndexFunc(p.lanes, func(l *lane) bool { return l.coalescing == coalescing }); i >= 0 {
 		return p.lanes[i], nil
 	}
-	conn, err := p.db.Conn(ctx)
+	conn, err := duck.Connect(ctx, p.db)
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,7 @@ func (x *execution) writeWithState(ctx context.Context) error {
 
 func (x *execution) newStateStep() *stateful.Step {
 	step := &stateful.Step{
-		Draft: x.lane.step, Target: x.target.draft, Flow: x.Name, ID: x.now.UnixMicro(),
+		Draft: x.lane.step, Target: x.target.draft, Flow: x.Name, Clock: planner.Clock,
 		Relations: x.relations(), Changed: map[string]bool{},
 		Before: stateful.Never, After: stateful.Never, Quarantine: x.quarantineLate,
 		Edited: x.checkpoint.Fingerprint != x.Fingerprint, Reset: x.Kind == planner.Recompute && !x.refresh.incremental,

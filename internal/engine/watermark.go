@@ -16,7 +16,7 @@ func (x *execution) observe(ctx context.Context, step *stateful.Step) (err error
 	watermarks := x.program.State.Watermarks
 	seen := make([]stateful.Sighting, len(watermarks))
 	for i, watermark := range watermarks {
-		if seen[i], err = watermark.Observe(ctx, step, x.now); err != nil {
+		if seen[i], err = watermark.Observe(ctx, step); err != nil {
 			return err
 		}
 		x.noteAhead(watermark, seen[i])

@@ -68,11 +68,11 @@ func (l *Lake) encode(ctx context.Context, db duck.Session, table store.Table, q
 	// The driver cannot read all that COPY returns, hence the outer SELECT.
 	statement := fmt.Sprintf(`WITH __sluice_copy AS (COPY (
 %s
-) TO %s (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE %d, PRESERVE_ORDER true, USE_TMP_FILE false, RETURN_STATS))
-SELECT "count", file_size_bytes, to_json(column_statistics)::VARCHAR FROM __sluice_copy`, query, duck.String(local), rowGroupRows)
+) TO $1 (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE %d, PRESERVE_ORDER true, USE_TMP_FILE false, RETURN_STATS))
+SELECT "count", file_size_bytes, to_json(column_statistics)::VARCHAR FROM __sluice_copy`, query, rowGroupRows)
 	var report []byte
 	var summaries map[string]deltalog.ColumnSummary
-	err := duck.Classify(db.QueryRowContext(ctx, statement).Scan(&file.Rows, &file.Bytes, &report))
+	err := duck.Classify(db.QueryRowContext(ctx, statement, local).Scan(&file.Rows, &file.Bytes, &report))
 	if err == nil {
 		err = json.Unmarshal(report, &summaries)
 	}

@@ -22,6 +22,9 @@ import (
 // of a step sees one instant.
 const ClockVariable = schema.InternalPrefix + "clock"
 
+// Clock is the DuckDB expression for it.
+const Clock = "CAST(getvariable('" + ClockVariable + "') AS TIMESTAMPTZ)"
+
 // Program is a flow bound to the columns of its inputs.
 type Program struct {
 	// Stages run in order. The last gives the rows for the target.
@@ -74,7 +77,7 @@ func (p *Plan) Bind(ctx context.Context, db duck.Session, flow *Flow, shapes []s
 		translator: sparksql.Translator{DB: db, TimeZone: p.TimeZone, Functions: p.functions},
 	}
 	if flow.Kind != DefineView {
-		b.translator.Clock = "CAST(getvariable(" + duck.String(ClockVariable) + ") AS TIMESTAMPTZ)"
+		b.translator.Clock = Clock
 	}
 	_, err := b.query(ctx, flow.query)
 	if err == nil && flow.Target != nil {

@@ -54,12 +54,13 @@ func (p *Program) Kept() (columns []string) {
 	return columns
 }
 
-// LikelyUpdates guesses, before its columns are known, that the flow's program Updates.
-func (f *Flow) LikelyUpdates() bool {
+// Aggregates guesses, before its columns are known, that the flow is all its table's
+// input and sums streams up.
+func (f *Flow) Aggregates() bool {
 	if f.Kind != Append || len(f.Target.Flows) > 1 || slices.ContainsFunc(f.Inputs, func(in *Input) bool { return !in.Stream }) {
 		return false
 	}
-	return f.query.says("GROUP") && !f.query.says("WATERMARK")
+	return f.query.says("GROUP")
 }
 
 func (q *query) says(keyword string) bool {

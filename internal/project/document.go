@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -17,7 +18,7 @@ import (
 
 var (
 	yamlError = regexp.MustCompile(`(?s)^yaml: line (\d+): (.*)`)
-	plainName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_-]{0,127}$`)
+	plainName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_-]*$`)
 )
 
 // document reads one YAML file node by node, which keeps scalars as written and
@@ -137,7 +138,7 @@ func (d *document) text(node *yaml.Node, check func(string) error) string {
 
 func (d *document) name(node *yaml.Node) string {
 	return d.text(node, func(name string) error {
-		if !plainName.MatchString(name) {
+		if !plainName.MatchString(name) || utf8.RuneCountInString(name) > 128 {
 			return fault.Userf("%q cannot be a name: use up to 128 letters, digits, _ and -", name)
 		}
 		return nil

@@ -80,8 +80,9 @@ type Step struct {
 	Draft  *draft.Step
 	Target *draft.Table
 	Flow   string
-	// ID is greater than that of any earlier step of the flow.
-	ID int64
+	// Clock is a DuckDB expression for the step's time, which is later than that of any
+	// earlier step of the flow. Unlike a literal, it leaves statements the same.
+	Clock string
 	// Relations has a query for each input, and for each stage so far. Changed names
 	// those that may have new rows.
 	Relations map[string]string
@@ -111,7 +112,9 @@ func (s *Step) Feeds(q Query) bool {
 }
 
 // added is the condition for the rows that this step has put into a table.
-func (s *Step) added() string { return fmt.Sprintf("%s = %d", stepColumn, s.ID) }
+func (s *Step) added() string { return stepColumn + " = " + s.id() }
+
+func (s *Step) id() string { return "epoch_us(" + s.Clock + ")" }
 
 // expiring is the condition for rows that expire in this step.
 func (s *Step) expiring() string {

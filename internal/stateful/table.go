@@ -147,7 +147,7 @@ func storedType(t schema.Type) schema.Type {
 
 // add puts a query's rows, which have the table's columns in order, into the copy.
 func (t *Table) add(ctx context.Context, s *Step, rows string) (err error) {
-	t.added, err = s.Draft.Exec(ctx, fmt.Sprintf("INSERT INTO %s SELECT *, %d FROM (%s)", t.name, s.ID, rows))
+	t.added, err = s.Draft.Exec(ctx, fmt.Sprintf("INSERT INTO %s SELECT *, %s FROM (%s)", t.name, s.id(), rows))
 	t.rows += t.added
 	return err
 }

@@ -35,15 +35,15 @@ type Sighting struct {
 }
 
 // Observe looks at the step's rows, and sets its Tardy.
-func (w Watermark) Observe(ctx context.Context, s *Step, now time.Time) (Sighting, error) {
+func (w Watermark) Observe(ctx context.Context, s *Step) (Sighting, error) {
 	seen := Sighting{Newest: Never}
 	if !s.Feeds(w.Times) {
 		return seen, nil
 	}
 	var tardy int64
-	query := fmt.Sprintf(`SELECT coalesce(max(t) FILTER (t <= %d), %d), count(*) FILTER (t > %[1]d), count(*) FILTER (t IS NULL OR t <= %[3]d)
-		FROM (SELECT epoch_us(t) AS t FROM (%s) times(t))`, now.Add(MaxAhead).UnixMicro(), Never, s.Before, w.Times.Over(s.Relations))
-	err := s.Draft.DB.QueryRowContext(ctx, query).Scan(&seen.Newest, &seen.Ahead, &tardy)
+	query := fmt.Sprintf(`SELECT coalesce(max(t) FILTER (t <= %s), %d), count(*) FILTER (t > %[1]s), count(*) FILTER (t IS NULL OR t <= $1)
+		FROM (SELECT epoch_us(t) AS t FROM (%[3]s) times(t))`, fmt.Sprint(s.id(), " + ", MaxAhead.Microseconds()), Never, w.Times.Over(s.Relations))
+	err := s.Draft.DB.QueryRowContext(ctx, query, s.Before).Scan(&seen.Newest, &seen.Ahead, &tardy)
 	s.Tardy = s.Tardy || tardy > 0
 	return seen, duck.Classify(err)
 }
