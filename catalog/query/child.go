@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"sluice/internal/duck"
 	"sluice/internal/guard"
@@ -47,6 +50,7 @@ type child struct {
 	output io.Writer
 	// defined are the views that the last query needed.
 	defined []guard.View
+	columns *lru.Cache[string, []Column]
 	zone    string // as last set; "" is UTC
 }
 
@@ -121,6 +125,9 @@ func (c *child) open(ctx context.Context) error {
 	if c.conn, err = db.Conn(ctx); err != nil {
 		return err
 	}
+	if c.columns, err = lru.New[string, []Column](memoEntries); err != nil {
+		return err
+	}
 	_, err = c.conn.ExecContext(ctx, strings.Join([]string{
 		guard.Harden,
 		fmt.Sprintf("SET max_temp_directory_size = '%dB'", spillFactor*c.MemoryBytes),
@@ -166,14 +173,14 @@ func (c *child) handle(ctx context.Context, r request) (answer reply, err error)
 			return answer, hideFiles(err, r.Hides)
 		}
 	}
-	answer.Columns, err = columnsOf(ctx, c.conn, r.SQL, len(answer.Parameters))
+	answer.Columns, err = c.columnsOf(ctx, r, len(answer.Parameters))
 	if err != nil || r.Operation == describeQuery {
 		return answer, hideFiles(err, r.Hides)
 	}
 	if err := c.send(answer); err != nil {
 		return answer, err
 	}
-	_, err = c.conn.ExecContext(ctx, copyRows(r.SQL, answer.Columns))
+	_, err = c.conn.ExecContext(ctx, copyRows(r.SQL, answer.Columns), outputPath)
 	return reply{}, hide(err, r.Hides)
 }
 
@@ -184,11 +191,42 @@ func (c *child) define(ctx context.Context, views []guard.View) error {
 		if i < len(c.defined) && c.defined[i] == view {
 			continue
 		}
-		c.defined = c.defined[:i]
 		if err := view.Create(ctx, c.conn); err != nil {
+			c.defined = c.defined[:i]
 			return err
 		}
-		c.defined = append(c.defined, view)
+		// New files leave the views above a scan as they are.
+		if i < len(c.defined) && outline(c.defined[i]) == outline(view) {
+			c.defined[i] = view
+		} else {
+			c.defined = append(c.defined[:i], view)
+		}
 	}
 	return nil
+}
+
+// outline is a view without the files that it scans.
+func outline(view guard.View) guard.View {
+	if view.Shape != "" {
+		view.SQL = ""
+	}
+	return view
+}
+
+// columnsOf binds a query only if it has not seen it over views of the same shape.
+func (c *child) columnsOf(ctx context.Context, r request, parameters int) ([]Column, error) {
+	question := sha256.New()
+	fmt.Fprintf(question, "%q", r.SQL)
+	for _, view := range r.Views {
+		fmt.Fprintf(question, "%#v", outline(view))
+	}
+	key := string(question.Sum(nil))
+	if columns, known := c.columns.Get(key); known {
+		return columns, nil
+	}
+	columns, err := columnsOf(ctx, c.conn, r.SQL, parameters)
+	if err == nil {
+		c.columns.Add(key, columns)
+	}
+	return columns, err
 }

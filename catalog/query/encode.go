@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
-
-	"sluice/internal/duck"
 )
 
 // columnsOf binds a query, with NULL for each parameter, and runs nothing.
@@ -61,16 +59,17 @@ func parameterTypes(ctx context.Context, conn *sql.Conn, query string) (types []
 }
 
 // copyRows makes DuckDB itself write each row as a line of JSON. The driver
-// would hold a whole result in memory, where the pipe holds DuckDB back.
+// would hold a whole result in memory, where the pipe holds DuckDB back. With the
+// path as a parameter, DuckDB binds the query once, and not also to prepare it.
 func copyRows(query string, columns []Column) string {
 	names, cells := make([]string, len(columns)), make([]string, len(columns))
 	for i, column := range columns {
 		names[i] = "c" + strconv.Itoa(i)
 		cells[i] = "coalesce(" + strings.ReplaceAll(encoding(column.Type), "@", names[i]) + ", 'null')"
 	}
-	return fmt.Sprintf(`COPY (SELECT concat('[', %s, ']') FROM (%s) AS result(%s)) TO %s
+	return fmt.Sprintf(`COPY (SELECT concat('[', %s, ']') FROM (%s) AS result(%s)) TO $1
 		(FORMAT csv, HEADER false, QUOTE '', ESCAPE '', USE_TMP_FILE false)`,
-		strings.Join(cells, ", ',', "), query, strings.Join(names, ", "), duck.String(outputPath))
+		strings.Join(cells, ", ',', "), query, strings.Join(names, ", "))
 }
 
 var (

@@ -36,16 +36,10 @@ func newPool(folders []string, limits Limits) (*pool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for queries: %w", err)
 	}
-	p := &pool{
+	return &pool{
 		limits: limits, folders: append(slices.Clone(folders), scratch), scratch: scratch, memo: newMemo(),
 		slots: semaphore.NewWeighted(int64(limits.Processes)), shares: map[int64]*semaphore.Weighted{}, live: map[*process]struct{}{},
-	}
-	first, err := p.take()
-	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(scratch))
-	}
-	p.put(first)
-	return p, nil
+	}, nil
 }
 
 // acquire waits for a process. Ending ctx kills it.

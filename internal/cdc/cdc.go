@@ -108,7 +108,7 @@ func Apply(ctx context.Context, step *draft.Step, target *draft.Table, spec Spec
 	if err := target.Extend(spec.TargetColumns()); err != nil {
 		return store.Counters{}, err
 	}
-	target.AppendOnly = false
+	target.AppendOnly, target.Unordered = false, true
 	events, rows, err := step.Stage(ctx, spec.events(changes))
 	if err != nil || rows == 0 {
 		return store.Counters{}, err

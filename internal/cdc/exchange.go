@@ -80,15 +80,17 @@ func (m *merge) remove(ctx context.Context, outgoing, incoming string) (counters
 	if err != nil {
 		return counters, err
 	}
-	scan, err := m.target.Scan(ctx, files, lake.ScanOptions{})
-	if err != nil {
-		return counters, err
-	}
 	m.target.Remove(files)
 	counters.FilesRewritten = int64(len(files))
-	kept := fmt.Sprintf(`SELECT * FROM (%s) a ANTI JOIN %s b ON %s`, scan, outgoing, m.sameRow("a", "b"))
-	if _, err := m.target.Append(ctx, kept, m.target.Columns); err != nil {
-		return counters, err
+	for group := range lake.Fitting(m.target.Table, files) {
+		scan, err := m.target.Scan(ctx, group, lake.ScanOptions{})
+		if err != nil {
+			return counters, err
+		}
+		kept := fmt.Sprintf(`SELECT * FROM (%s) a ANTI JOIN %s b ON %s`, scan, outgoing, m.sameRow("a", "b"))
+		if _, err := m.target.Append(ctx, kept, m.target.Columns); err != nil {
+			return counters, err
+		}
 	}
 	deleted := fmt.Sprintf(`SELECT count(*) FROM %s a ANTI JOIN (%s) b ON %s`, outgoing, incoming, m.sameRow("a", "b"))
 	if err := m.step.DB.QueryRowContext(ctx, deleted).Scan(&counters.Deleted); err != nil {

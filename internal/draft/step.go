@@ -96,7 +96,7 @@ func (s *Step) Changes() []store.TableChange {
 	for _, t := range s.tables {
 		if t.Version != t.committed.Version || t.Loaded != t.committed.Loaded || t.Partial != t.committed.Partial {
 			changes = append(changes, store.TableChange{
-				Before: t.committed, After: t.Table, Operation: t.operation, Widened: t.widened,
+				Before: t.committed, After: t.Table, Operation: t.operation, Origin: t.Origin, Widened: t.widened,
 				RemoveAll: t.removeAll, Removed: t.removed, Added: t.added,
 			})
 		}

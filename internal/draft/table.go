@@ -15,6 +15,8 @@ import (
 type pending struct {
 	store.Table
 	operation string
+	// Origin says where the step's new rows came from.
+	Origin    string
 	widened   bool
 	removeAll bool
 	removed   []string
@@ -24,6 +26,8 @@ type pending struct {
 // Table is a table as the current step has left it so far.
 type Table struct {
 	pending
+	// Unordered means that the order of its rows need not be kept.
+	Unordered bool
 	committed store.Table
 	step      *Step
 }
@@ -65,7 +69,11 @@ func (t *Table) Append(ctx context.Context, query string, columns schema.Columns
 	if err := t.Extend(columns); err != nil {
 		return 0, err
 	}
-	files, err := t.step.lake.Write(ctx, t.step.DB, t.Table, byName(query, columns, t.Columns))
+	write := t.step.lake.Write
+	if t.Unordered {
+		write = t.step.lake.WriteUnordered
+	}
+	files, err := write(ctx, t.step.DB, t.Table, byName(query, columns, t.Columns))
 	if err != nil || len(files) == 0 {
 		return 0, duck.Classify(err)
 	}

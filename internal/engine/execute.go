@@ -41,6 +41,14 @@ func (f *flow) run(ctx context.Context) (err error) {
 	if f.target != nil {
 		f.target.staged = ""
 	}
+	defer func() {
+		for _, release := range f.afterRun {
+			if release != nil {
+				release()
+			}
+		}
+		f.afterRun = nil
+	}()
 	if x.now, err = f.lane.now(ctx); err != nil {
 		return err
 	}
@@ -286,6 +294,6 @@ func (x *execution) moveOn() {
 	x.progress.Lag = strings.Join(lags, ", ")
 	x.count(x.counters)
 	if x.target != nil && x.counters.Written > 0 {
-		x.target.origin = x.origin
+		x.target.draft.Origin = strings.TrimPrefix(x.target.draft.Origin+" and "+x.origin, " and ")
 	}
 }

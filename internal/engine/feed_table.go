@@ -109,6 +109,9 @@ func (s *tableStream) take(ctx context.Context) (slice *source.Slice, err error)
 	if through > after {
 		slice.Query, slice.Origin, s.atLevel = scan.SQL, s.origin(after, through), through == s.level
 	}
+	if s.own != nil && !s.input.Changes {
+		slice.Split = func() []source.Part { return s.versions(ctx, after, through) }
+	}
 	s.position = tablePosition{Table: s.table.ID, Version: through}
 	slice.Partial, slice.Lag = !s.atLevel, source.Lag{Amount: s.table.Version - through, Unit: "commits"}
 	slice.Position, err = json.Marshal(s.position)
@@ -162,11 +165,32 @@ func (s *tableStream) origin(after, through int64) string {
 	switch {
 	case through > after+1:
 		return fmt.Sprintf("%s versions %d to %d", name, after+1, through)
-	case s.own != nil && s.own.lane == s.flow.lane && s.own.origin != "" && through == s.own.draft.NextVersion():
-		return fmt.Sprintf("%s version %d, from %s", name, through, s.own.origin)
+	case s.own != nil && s.own.lane == s.flow.lane && s.own.draft.Origin != "" && through == s.own.draft.NextVersion():
+		return fmt.Sprintf("%s version %d, from %s", name, through, s.own.draft.Origin)
 	default:
 		return fmt.Sprintf("%s version %d", name, through)
 	}
+}
+
+// tracedVersions bounds the search for the one on which a flow fails.
+const tracedVersions = 200
+
+// versions divides a slice by commit. It gives as many as it can, since the failure
+// that is being traced matters more than one here.
+func (s *tableStream) versions(ctx context.Context, after, through int64) (parts []source.Part) {
+	for version := after + 1; version <= min(through, after+tracedVersions); version++ {
+		scan, _, _, err := s.rows(ctx, version-1, version)
+		s.flow.lane.step.Defer(scan.Release)
+		if err != nil {
+			break
+		}
+		part := source.Part{Origin: s.origin(version-1, version), Query: scan.SQL}
+		if from, _ := s.flow.pass.Store.Origin(ctx, s.table.ID, version); from != "" {
+			part.Origin += ", from " + from
+		}
+		parts = append(parts, part)
+	}
+	return parts
 }
 
 func (s *tableStream) reach(context.Context) reach {

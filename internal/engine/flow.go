@@ -63,6 +63,8 @@ type flow struct {
 	traced  traced
 	// readsHidden means that an error could quote what the owner may not see.
 	readsHidden bool
+	// afterRun frees the slices of sources, which no later flow of the step reads.
+	afterRun []func()
 	// ran means that the flow has run in this pass.
 	ran bool
 	// behind means that its last slices stopped short of their inputs' ends.

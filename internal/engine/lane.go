@@ -132,7 +132,6 @@ func (l *lane) announce() {
 		}
 		committed := t.draft.Table
 		t.committed.Store(&committed)
-		t.origin = ""
 		if slices.ContainsFunc(l.commit.Tables, func(c store.TableChange) bool { return c.After.DatasetID == t.dataset.ID }) {
 			t.changed.raise()
 		}

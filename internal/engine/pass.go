@@ -46,8 +46,6 @@ type table struct {
 	draft     *draft.Table
 	committed atomic.Pointer[store.Table]
 	writers   []*flow
-	// origin says where the rows that this step has added came from.
-	origin string
 	// staged, while the draft has a new version, may be a query for its rows in a
 	// temporary table.
 	staged string

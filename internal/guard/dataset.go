@@ -51,7 +51,7 @@ func (b *binder) generation(ctx context.Context, dataset store.Dataset) (relatio
 func (b *binder) scan(table store.Table, columns schema.Columns) relation {
 	b.Tables = append(b.Tables, table)
 	b.scans = append(b.scans, scan{view: len(b.Views), table: table, columns: columns})
-	return b.add(View{}, columns)
+	return b.add(View{Shape: columns.Definitions()}, columns)
 }
 
 func (b *binder) storedView(ctx context.Context, dataset store.Dataset) (relation, error) {

@@ -88,6 +88,8 @@ type scan struct {
 type View struct {
 	Name, SQL string
 	Secure    bool
+	// Shape, if set, gives the columns of a scan, which outlast its list of files.
+	Shape string
 	// Subject says what the view stands for, if the reader may be told why it is broken.
 	Subject string
 }

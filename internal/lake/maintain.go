@@ -19,6 +19,10 @@ const (
 	// leastGrowth is how many times its largest input a compaction must take in,
 	// so a row is rewritten at most log3 of the target size times.
 	leastGrowth = 3
+	// A file of ampleRows costs a reader little more than its rows do, so it is left
+	// alone until a table has manyFiles. A backlog is then written only once.
+	ampleRows = 100_000
+	manyFiles = 128
 	// candidateFiles and compactionsPerCall bound the work of one call.
 	candidateFiles     = 1000
 	compactionsPerCall = 4
@@ -118,7 +122,10 @@ func (l *Lake) compactFiles(ctx context.Context, db duck.Session, table store.Ta
 // pickCompaction returns the oldest stretch of neighbours that is worth merging,
 // or nil. It takes only warehouse files that are published, or only others.
 func pickCompaction(table store.Table, files []store.LiveFile, published bool) []store.LiveFile {
-	for _, run := range runs(files, func(a, b store.LiveFile) bool { return mergeable(table, a, b) }) {
+	together := func(a, b store.LiveFile) bool {
+		return mergeable(table, a, b) && (len(files) >= manyFiles || max(a.Rows, b.Rows) < ampleRows)
+	}
+	for _, run := range runs(files, together) {
 		// The log must not get a file of wider types before it has announced them.
 		if run[0].IsInline || run[0].Published != published || published && run[0].Narrow {
 			continue

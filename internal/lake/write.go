@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"os"
 	"regexp"
 	"strings"
@@ -38,11 +39,42 @@ func targetBytes(table store.Table) int64 {
 	return rewrittenFileBytes
 }
 
+// Fitting groups files so that each group, written again, makes about one file and
+// need not be split.
+func Fitting(table store.Table, files []store.File) iter.Seq[[]store.File] {
+	return func(yield func([]store.File) bool) {
+		start, bytes := 0, int64(0)
+		for i, file := range files {
+			if bytes += file.Bytes; i+1 < len(files) && bytes+files[i+1].Bytes <= targetBytes(table) {
+				continue
+			}
+			if !yield(files[start : i+1]) {
+				return
+			}
+			start, bytes = i+1, 0
+		}
+	}
+}
+
 // Write stores the rows of a query that yields exactly table.Columns, in order,
 // and returns files for the caller to commit: none for no rows. Their versions
 // are 0, and they can be scanned at once.
 func (l *Lake) Write(ctx context.Context, db duck.Session, table store.Table, query string) ([]store.File, error) {
-	file, err := l.encode(ctx, db, table, query)
+	return l.write(ctx, db, table, query, inOrder)
+}
+
+// WriteUnordered is Write for rows whose order means nothing. It takes less memory.
+func (l *Lake) WriteUnordered(ctx context.Context, db duck.Session, table store.Table, query string) ([]store.File, error) {
+	return l.write(ctx, db, table, query, anyOrder)
+}
+
+// rowOrder is COPY's PRESERVE_ORDER.
+type rowOrder bool
+
+const inOrder, anyOrder rowOrder = true, false
+
+func (l *Lake) write(ctx context.Context, db duck.Session, table store.Table, query string, order rowOrder) ([]store.File, error) {
+	file, err := l.encode(ctx, db, table, query, order)
 	switch {
 	case err != nil || file.Rows == 0:
 		return nil, err
@@ -62,14 +94,14 @@ func (l *Lake) Write(ctx context.Context, db duck.Session, table store.Table, qu
 
 // encode writes a query's rows, if it has any, to a new file in the cache's
 // folder. The cache does not know of it yet.
-func (l *Lake) encode(ctx context.Context, db duck.Session, table store.Table, query string) (store.File, error) {
+func (l *Lake) encode(ctx context.Context, db duck.Session, table store.Table, query string, order rowOrder) (store.File, error) {
 	file := store.File{Path: newPath(table), Width: len(table.Columns)}
 	local := l.cache.path(file.Path)
 	// The driver cannot read all that COPY returns, hence the outer SELECT.
 	statement := fmt.Sprintf(`WITH __sluice_copy AS (COPY (
 %s
-) TO $1 (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE %d, PRESERVE_ORDER true, USE_TMP_FILE false, RETURN_STATS))
-SELECT "count", file_size_bytes, to_json(column_statistics)::VARCHAR FROM __sluice_copy`, query, rowGroupRows)
+) TO $1 (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE %d, PRESERVE_ORDER %t, USE_TMP_FILE false, RETURN_STATS))
+SELECT "count", file_size_bytes, to_json(column_statistics)::VARCHAR FROM __sluice_copy`, query, rowGroupRows, order)
 	var report []byte
 	var summaries map[string]deltalog.ColumnSummary
 	err := duck.Classify(db.QueryRowContext(ctx, statement, local).Scan(&file.Rows, &file.Bytes, &report))
@@ -93,7 +125,7 @@ func (l *Lake) split(ctx context.Context, db duck.Session, table store.Table, wh
 	var files []store.File
 	for start := int64(0); start < whole.Rows; start += rowsEach {
 		file, err := l.encode(ctx, db, table, fmt.Sprintf("SELECT %s FROM %s WHERE file_row_number >= %d AND file_row_number < %d",
-			projection(table.Columns, whole.Width), readParquet([]string{local}, whole.Rows, fields(table.Columns)), start, start+rowsEach))
+			projection(table.Columns, whole.Width), readParquet([]string{local}, whole.Rows, fields(table.Columns)), start, start+rowsEach), inOrder)
 		if err == nil {
 			err = l.upload(ctx, file)
 		}

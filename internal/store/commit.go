@@ -41,6 +41,8 @@ type Commit struct {
 type TableChange struct {
 	Before, After Table
 	Operation     string
+	// Origin says where its new rows came from.
+	Origin string
 	// Widened says that a column's type has grown while its rows stay.
 	Widened bool
 	// RemoveAll removes every live file; Removed only those with these paths.
@@ -134,8 +136,8 @@ func (c TableChange) queue(batch *pgx.Batch) {
 			t.ID, file.Path, file.Inline, file.Rows, file.Bytes, file.Width, file.Stats, t.Version, c.Before.Version)
 	}
 	if t.Version != c.Before.Version && t.ParentID == 0 {
-		batch.Queue(`INSERT INTO table_versions (table_id, version, operation, row_count, columns) VALUES ($1, $2, $3, $4, $5)`,
-			t.ID, t.Version, c.Operation, t.Rows, newColumns)
+		batch.Queue(`INSERT INTO table_versions (table_id, version, operation, row_count, columns, origin) VALUES ($1, $2, $3, $4, $5, $6)`,
+			t.ID, t.Version, c.Operation, t.Rows, newColumns, storable(c.Origin))
 	}
 }
 

@@ -167,3 +167,9 @@ func (q Queries) ChangeFiles(ctx context.Context, tableID, after, through int64)
 	}
 	return files, nil
 }
+
+// Origin says where the rows of one version came from, or is "".
+func (q Queries) Origin(ctx context.Context, tableID, version int64) (origin string, err error) {
+	err = q.db.QueryRow(ctx, `SELECT coalesce(max(origin), '') FROM table_versions WHERE table_id = $1 AND version = $2`, tableID, version).Scan(&origin)
+	return origin, err
+}

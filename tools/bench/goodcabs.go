@@ -43,7 +43,7 @@ func (c *cabs) runNextDay(ctx context.Context, t *times) error {
 
 func goodCabs(ctx context.Context, s settings) error {
 	var full, oneFile, nothing, cold times
-	var memory megabytes
+	var memory memoryUse
 	for range s.repeats {
 		err := withStack(ctx, s, func(st *stack) error {
 			c, err := landCabs(st, tripsPerDay)
@@ -52,7 +52,7 @@ func goodCabs(ctx context.Context, s settings) error {
 			}
 			peak := peakMemory(st.PID)
 			err = c.run(ctx, &full)
-			if memory = max(memory, peak()); err != nil {
+			if memory = memory.max(peak()); err != nil {
 				return err
 			}
 			if err := c.runNextDay(ctx, &oneFile); err != nil {
@@ -68,7 +68,7 @@ func goodCabs(ctx context.Context, s settings) error {
 		}
 	}
 	report(fmt.Sprintf("GoodCabs, %d files and %d trips, with the stack up", cabDays, cabDays*tripsPerDay), full.String())
-	report("Peak memory meanwhile, of the whole stack", memory.String())
+	report("Peak memory meanwhile", memory.String())
 	report("One new file, with two corrected trips", oneFile.String())
 	report("Nothing new", nothing.String())
 	report("The full load from nothing: making, starting and stopping the stack too", cold.String())

@@ -9,46 +9,54 @@ import (
 	"time"
 )
 
-type megabytes int64
+// memoryUse is in KiB of proportional set size, in which a page that several
+// processes share counts once.
+type memoryUse struct{ own, stack int64 }
 
-func (m megabytes) String() string { return fmt.Sprintf("%d MB", int64(m)) }
+func (m memoryUse) max(other memoryUse) memoryUse {
+	return memoryUse{max(m.own, other.own), max(m.stack, other.stack)}
+}
+
+func (m memoryUse) String() string {
+	return fmt.Sprintf("%d MB; %d MB with Temporal and Postgres", m.own*1024/1e6, m.stack*1024/1e6)
+}
 
 // peakMemory samples a process and all below it until the function that it
-// returns is called. It adds up proportional set sizes, so a page that several
-// processes share counts once.
-func peakMemory(pid int) (stop func() megabytes) {
-	done, result := make(chan struct{}), make(chan int64)
+// returns is called.
+func peakMemory(pid int) (stop func() memoryUse) {
+	done, result := make(chan struct{}), make(chan memoryUse)
 	go func() {
-		var peak int64
+		var peak memoryUse
 		for {
-			peak = max(peak, treeKiB(pid))
+			peak = peak.max(measureTree(pid))
 			select {
 			case <-done:
 				result <- peak
 				return
-			case <-time.After(100 * time.Millisecond):
+			case <-time.After(25 * time.Millisecond):
 			}
 		}
 	}()
-	return func() megabytes {
+	return func() memoryUse {
 		close(done)
-		return megabytes(<-result * 1024 / 1e6)
+		return <-result
 	}
 }
 
-// treeKiB counts a process that has ended as nothing.
-func treeKiB(pid int) (total int64) {
+// measureTree counts a process that has ended as nothing.
+func measureTree(pid int) (use memoryUse) {
 	rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
 	if _, after, found := strings.Cut(string(rollup), "\nPss:"); found {
-		total, _ = strconv.ParseInt(strings.Fields(after)[0], 10, 64)
+		use.own, _ = strconv.ParseInt(strings.Fields(after)[0], 10, 64)
+		use.stack = use.own
 	}
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {
 		children, _ := os.ReadFile(list)
 		for child := range strings.FieldsSeq(string(children)) {
 			id, _ := strconv.Atoi(child)
-			total += treeKiB(id)
+			use.stack += measureTree(id).stack
 		}
 	}
-	return total
+	return use
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"math"
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
 	"sluice/internal/duck"
+	"sluice/internal/store"
 )
 
 const (
@@ -104,11 +106,11 @@ func compareWithDuckDB(ctx context.Context, s *stack, manager *pgx.Conn) error {
 		return err
 	}
 	defer db.Close()
-	// After one load, a table's folder holds its live files and no others.
-	files := func(table string) string {
-		return "read_parquet(" + duck.String(s.path("home", "warehouse", "transportation", "silver", table+"-*", "*.parquet")) + ")"
+	files, err := s.liveFiles(ctx, "trips", "city", "calendar")
+	if err != nil {
+		return err
 	}
-	bareQuery := fmt.Sprintf(byWeekday, files("trips")+" t JOIN "+files("city")+" USING (city_id) JOIN "+files("calendar")+
+	bareQuery := fmt.Sprintf(byWeekday, files[0]+" t JOIN "+files[1]+" USING (city_id) JOIN "+files[2]+
 		" d ON t.business_date = d.date WHERE city_id = 'GJ02'")
 	var governed, bare times
 	for range 4 * s.repeats {
@@ -142,4 +144,29 @@ func bareWeekdays(ctx context.Context, db *sql.DB, query string) (all []weekday,
 		all = append(all, day)
 	}
 	return all, rows.Err()
+}
+
+// liveFiles gives a read_parquet call for each of some silver tables.
+func (s *stack) liveFiles(ctx context.Context, tables ...string) (calls []string, err error) {
+	catalog, err := store.Open(ctx, s.PostgresURL)
+	if err != nil {
+		return nil, err
+	}
+	defer catalog.Close()
+	for _, table := range tables {
+		dataset, err := catalog.Dataset(ctx, "transportation.silver."+table)
+		if err != nil {
+			return nil, err
+		}
+		files, err := catalog.Files(ctx, dataset.TableID, 0, math.MaxInt64)
+		if err != nil {
+			return nil, err
+		}
+		var paths []string
+		for _, file := range files {
+			paths = append(paths, s.path("home", "warehouse", file.Path))
+		}
+		calls = append(calls, "read_parquet("+duck.Strings(paths)+")")
+	}
+	return calls, nil
 }

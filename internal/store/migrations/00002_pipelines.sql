@@ -46,6 +46,7 @@ CREATE TABLE table_versions (
     version      bigint NOT NULL,
     committed_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     operation    text NOT NULL,
+    origin       text NOT NULL DEFAULT '', -- of its new rows, such as the files
     row_count    bigint NOT NULL,
     columns      jsonb, -- only where they changed
     PRIMARY KEY (table_id, version)
