@@ -40,6 +40,7 @@ func (f *flow) newReader(ctx context.Context, input *planner.Input) (_ *reader, 
 		Name:     sourceName(f.pass.readers.Add(1)),
 		Identity: fmt.Sprintf("s%.12x", sha256.Sum256([]byte(f.stored.Identity+input.Key))),
 		Warn:     func(message string) { f.warn(r.redactor.Text(message)) },
+		Once:     f.Kind == planner.AppendOnce,
 	}
 	r.env.ScratchDir, err = os.MkdirTemp(f.pass.scratch, "source")
 	return r, err

@@ -206,7 +206,7 @@ func findReader(flows []*planner.Flow, identity string) (*planner.Flow, planner.
 // requireInputHistory looks for what the target's flow of that name has read of an input.
 // It leaves f with that flow's checkpoint, so f must not run afterwards.
 func (f *flow) requireInputHistory(ctx context.Context, name string, input *planner.Input) error {
-	if input.Source == nil || !input.Stream || f.MirrorsTable() {
+	if input.Source == nil || !consumes(f.Flow, input) || f.MirrorsTable() {
 		return nil
 	}
 	if err := f.loadCheckpoint(ctx, name); err != nil || f.checkpoint.Positions[input.Key] == nil {
@@ -230,15 +230,36 @@ func (f *flow) lostHistory(ctx context.Context, input *planner.Input) (string, e
 		return "", err
 	}
 	defer r.close()
+	look := r.lostOfBatch
+	if input.Stream {
+		look = r.lostOfStream
+	}
+	lost, err := look(ctx)
+	return lost, r.redactor.Error(err)
+}
+
+func (r *reader) lostOfBatch(ctx context.Context) (string, error) {
+	batch, err := r.input.Source.Kind.OpenBatch(ctx, r.env, r.options)
+	if err != nil {
+		return "", err
+	}
+	defer batch.Close()
+	rereadable, ok := batch.(source.RereadableBatch)
+	if !ok {
+		return "", nil
+	}
+	return rereadable.LostHistory(ctx, r.start().Ledger)
+}
+
+func (r *reader) lostOfStream(ctx context.Context) (string, error) {
 	stream, err := r.open(ctx, r.start())
 	if err != nil {
-		return "", r.redactor.Error(err)
+		return "", err
 	}
 	defer stream.Close()
 	rereadable, ok := stream.(source.Rereadable)
 	if !ok {
 		return "", nil
 	}
-	lost, err := rereadable.LostHistory(ctx)
-	return lost, r.redactor.Error(err)
+	return rereadable.LostHistory(ctx)
 }

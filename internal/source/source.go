@@ -58,6 +58,8 @@ type Env struct {
 	ScratchDir string
 	// Warn puts a line in the pipeline's event log and shows it to the user.
 	Warn func(message string)
+	// Once means that a batch's rows are kept for good, so its slice may have Entries.
+	Once bool
 }
 
 // Shape is the columns of a source.
@@ -71,11 +73,13 @@ type Shape struct {
 type Start struct {
 	// Position is that of the last committed slice, or nil for a first start.
 	Position json.RawMessage
-	// Ledger calls visit for each committed Slice.Entries item.
-	Ledger func(ctx context.Context, visit func(Entry)) error
+	Ledger   Ledger
 	// Bounded streams end once they have given all that was there when opened.
 	Bounded bool
 }
+
+// Ledger calls visit for each committed Slice.Entries item.
+type Ledger func(ctx context.Context, visit func(Entry)) error
 
 // Entry records that one item, such as a file, has been read. Entries hold what
 // would make a position grow without bound. A later entry replaces one with the
@@ -116,6 +120,11 @@ type Batch interface {
 	// Read returns all rows, within the memory limit, or Unseen.
 	Read(ctx context.Context) (*Slice, error)
 	Close() error
+}
+
+// RereadableBatch is Rereadable for a Batch that was read under Env.Once.
+type RereadableBatch interface {
+	LostHistory(ctx context.Context, read Ledger) (string, error)
 }
 
 // Slice is some rows of a source, ready in DuckDB.

@@ -55,12 +55,28 @@ func (b batch) Read(ctx context.Context) (*source.Slice, error) {
 	if slice.Rows == 0 {
 		slice.Shape, slice.Query = shape, slices.Concat(shape.Columns, shape.Hidden).EmptyQuery()
 	}
+	if b.env.Once {
+		for _, file := range l.files {
+			slice.Entries = append(slice.Entries, source.Entry{Key: file.URL, Version: file.finalMark(mark{}).String()})
+		}
+	}
 	return slice, nil
+}
+
+func (b batch) LostHistory(ctx context.Context, read source.Ledger) (string, error) {
+	marks, err := readMarks(ctx, read)
+	if err != nil {
+		return "", err
+	}
+	return b.lostFiles(ctx, marks)
 }
 
 func (b batch) readSettled(ctx context.Context) (*load, error) {
 	for deadline := time.Now().Add(writerPatience); ; {
 		files, err := b.area.List(ctx)
+		if err == nil && len(files) == 0 {
+			err = b.area.Verify(ctx)
+		}
 		if err != nil {
 			return nil, err
 		}

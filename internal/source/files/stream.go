@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -65,12 +64,8 @@ func openStream(ctx context.Context, env source.Env, options option.Values, from
 	if s.fields, s.endsLines = stored.Fields, stored.EndsLines; s.format == "" {
 		s.format = stored.Format
 	}
-	var markErr error
-	err = from.Ledger(ctx, func(entry source.Entry) {
-		m, err := parseMark(entry.Version)
-		s.ledger[entry.Key], markErr = m, cmp.Or(markErr, err)
-	})
-	return s, errors.Join(err, markErr)
+	s.ledger, err = readMarks(ctx, from.Ledger)
+	return s, err
 }
 
 // awaitFolder lets a stream that never ends outlast a remount or a swap of a folder
@@ -137,6 +132,14 @@ func (s *stream) look(ctx context.Context) error {
 	files, err := s.area.Poll(ctx)
 	if err != nil {
 		return awaitFolder(err, !s.bounded)
+	}
+	if !s.looked && len(files)+len(s.ledger) == 0 {
+		// A landing prefix may be empty before its first object, or be mistyped.
+		if err := s.area.Verify(ctx); fault.ClassOf(err) == fault.User {
+			s.warnOnce(err.Error())
+		} else if err != nil {
+			return err
+		}
 	}
 	s.looked, s.nextLook = true, time.Now().Add(s.area.Rest())
 	if s.skipExisting {
@@ -236,24 +239,7 @@ func (s *stream) enqueue(slice *source.Slice, filesLeft int) (err error) {
 
 // LostHistory names the files that gave rows and are no longer there.
 func (s *stream) LostHistory(ctx context.Context) (string, error) {
-	files, err := s.area.List(ctx)
-	if err != nil {
-		return "", err
-	}
-	present := make(map[string]bool, len(files))
-	for _, file := range files {
-		present[file.URL] = true
-	}
-	var gone []string
-	for url, m := range s.ledger {
-		if m.size > 0 && !present[url] {
-			gone = append(gone, url)
-		}
-	}
-	if len(gone) == 0 {
-		return "", nil
-	}
-	return fmt.Sprintf("%d of the files read are no longer at %s, such as %s", len(gone), s.Values["path"], slices.Min(gone)), nil
+	return s.lostFiles(ctx, s.ledger)
 }
 
 func (s *stream) Committed(json.RawMessage) {}

@@ -303,6 +303,18 @@ func TestS3(t *testing.T) {
 		must(t, r.batch())
 		r.want(idColumns, "9 | NULL")
 	}
+	r.options["path"] = bucket + "/in/*.json"
+	if err := r.batch(); !isUnseen(err) {
+		t.Errorf("a glob that matches nothing gave %v, want Unseen", err)
+	}
+	r = newRig(t, map[string]string{"path": bucket + "/insid", "format": "csv", "schema": "id INT"})
+	if err := r.batch(); fault.ClassOf(err) != fault.User || !strings.Contains(err.Error(), "no object at or under") {
+		t.Errorf("a mistyped prefix gave %v, want the user's error", err)
+	}
+	must(t, r.stream(toTheEnd))
+	if said := r.take(); !strings.Contains(said, "warning: there is no object at or under "+bucket+"/insid") {
+		t.Errorf("a stream of a mistyped prefix said %q", said)
+	}
 	r.options["path"] = "s3://no-such-bucket/in"
 	if err := r.batch(); err == nil || fault.ClassOf(err) != fault.User {
 		t.Errorf("a missing bucket gave %v, want the user's error", err)

@@ -30,6 +30,9 @@ type File struct {
 type Area interface {
 	// List returns every file, oldest first and then by path.
 	List(ctx context.Context) ([]File, error)
+	// Verify tells why List found nothing: it fails if the path itself leads nowhere,
+	// which in S3 means that no object at all is there.
+	Verify(ctx context.Context) error
 	// Poll is List for calling often: it may leave out files that it has returned
 	// before, and may be slow to return one that was rewritten in place.
 	Poll(ctx context.Context) ([]File, error)

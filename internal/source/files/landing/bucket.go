@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,6 +71,18 @@ func (b *bucket) list(ctx context.Context, base string, wanted selection) ([]Fil
 		}
 	}
 	return inArrivalOrder(files), err
+}
+
+func (b *bucket) Verify(ctx context.Context) error {
+	if b.base == "" {
+		return nil
+	}
+	name := strings.TrimSuffix(b.base, "/")
+	objects, err := b.store.List(ctx, name)
+	if err != nil || slices.ContainsFunc(objects, func(o blob.Object) bool { return strings.HasPrefix(o.Key+"/", name+"/") }) {
+		return err
+	}
+	return fault.Userf("there is no object at or under %s: check the path", b.store.URL(name))
 }
 
 func (b *bucket) Poll(ctx context.Context) ([]File, error) { return b.List(ctx) }

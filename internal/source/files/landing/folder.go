@@ -105,6 +105,9 @@ func (f *folder) List(ctx context.Context) ([]File, error) {
 	return inArrivalOrder(files), err
 }
 
+// Verify has nothing to add: List fails for a missing folder.
+func (f *folder) Verify(context.Context) error { return nil }
+
 func (f *folder) Poll(ctx context.Context) ([]File, error) {
 	start := time.Now()
 	if start.After(f.nextSweep) {
