@@ -111,6 +111,7 @@ func (r row) view(statement sqltoken.Tokens) (*Dataset, error) {
 		if !p.Accept("CREATE VIEW", "CREATE OR REPLACE VIEW", "CREATE OR REFRESH VIEW") {
 			p.Failf(p.Peek().Position, "the body of FOR EACH can hold only CREATE VIEW")
 		}
+		p.namedByData = true
 		p.dataset(view)
 	})
 	return view, err

@@ -17,6 +17,8 @@ type parser struct {
 	*sqltoken.Cursor
 	made     Script
 	creating []Name // known even if the statement then fails
+	// namedByData lets the last part of a name hold a dot, which in a written name is a slip.
+	namedByData bool
 }
 
 // parseTokens reads all of the tokens with read.
@@ -34,7 +36,11 @@ func (p *parser) name(what string) Name {
 	for more := true; more; more = p.Accept(".") {
 		part := p.Name(what)
 		name.Parts = append(name.Parts, strings.ToLower(part.Text))
-		p.checkNamePart(part)
+		if p.namedByData && !p.At(".") {
+			p.checkOwnName(part)
+		} else {
+			p.checkNamePart(part)
+		}
 	}
 	if len(name.Parts) == 2 && name.Parts[0] == "live" {
 		name.Parts = name.Parts[1:]
@@ -50,9 +56,17 @@ func (p *parser) name(what string) Name {
 
 // checkNamePart keeps names unambiguous when joined with dots, and safe in paths.
 func (p *parser) checkNamePart(part sqltoken.Token) {
+	p.checkOwnName(part)
+	if strings.Contains(part.Text, ".") {
+		p.Failf(part.Position, "the name %q cannot hold a dot", part.Text)
+	}
+}
+
+// checkOwnName allows dots, since a full name splits only at its first two.
+func (p *parser) checkOwnName(part sqltoken.Token) {
 	switch {
-	case strings.ContainsAny(part.Text, `./\`) || strings.ContainsFunc(part.Text, unicode.IsControl):
-		p.Failf(part.Position, `the name %q cannot hold a dot, a slash or a control character`, part.Text)
+	case strings.ContainsAny(part.Text, `/\`) || strings.ContainsFunc(part.Text, unicode.IsControl):
+		p.Failf(part.Position, `the name %q cannot hold a slash or a control character`, part.Text)
 	case len(part.Text) > maxNameBytes:
 		p.Failf(part.Position, "the name %.40q... is longer than %d bytes", part.Text, maxNameBytes)
 	case strings.HasPrefix(strings.ToLower(part.Text), schema.InternalPrefix):
