@@ -106,6 +106,47 @@ func TestStream_LosesARevokedSource(t *testing.T) {
 	w.eventually("2 | 1\n", counts)
 }
 
+func TestStream_TakesItsNewOwnersRights(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	newEngineer(w)
+	w.grant(access.Create, store.Metastore)
+	w.grant(access.ReadFiles, must(access.Location(filepath.Join(w.dir, "kept")))(t))
+	w.write("kept/a.csv", "x\n1\n")
+	w.write("lost/a.csv", "x\n1\n")
+	w.write("mine/p.sql", `
+		CREATE STREAMING TABLE kept AS SELECT x FROM STREAM read_files('../kept', format => 'csv');
+		CREATE STREAMING TABLE lost AS SELECT x FROM STREAM read_files('../lost', format => 'csv')`)
+	w.stream("mine")
+	counts := func() (string, error) {
+		return w.query("SELECT (SELECT count(*) FROM mine.kept), (SELECT count(*) FROM mine.lost)")
+	}
+	w.eventually("1 | 1\n", counts)
+
+	w.asAdmin(func(j *access.Judge) error {
+		return j.SetOwner(t.Context(), store.PipelineClass.Named("mine"), "engineer")
+	})
+	w.eventually("true", func() (string, error) { return strconv.FormatBool(strings.Contains(w.progress(), "lost failed")), nil })
+	w.write("lost/b.csv", "x\n2\n")
+	w.write("kept/b.csv", "x\n2\n")
+	w.eventually("2 | 1\n", counts)
+}
+
+func TestGrant_ReachesAViewWithADotInItsName(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("p.sql", `FOR EACH ROW OF (SELECT 'St. Ives' AS town) DO CREATE VIEW v_${town} AS SELECT 7 AS x; END FOR`)
+	w.ok(w.run("", store.Run{}))
+	deploy := newEngineer(w)
+	w.grant(access.Create, store.CatalogClass.Named("c"))
+	const reader = "CREATE MATERIALIZED VIEW v AS SELECT x FROM s.`v_st. ives`"
+	w.expectError(deploy(reader), "not found")
+	w.grant(access.Select, must(access.Identify("", "c.s.v_St. Ives"))(t))
+	w.ok(deploy(reader))
+	w.ok(w.run("mine", store.Run{}))
+	w.expect("FROM mine.v", "7\n")
+}
+
 func TestPipeline_ReadsThroughFiltersAndMasks(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -22,9 +22,11 @@ func (q Queries) SetComment(ctx context.Context, id int64, comment string) error
 }
 
 // SetOwner hands an object over. A pipeline takes with it those of its datasets
-// that had the same owner.
+// that had the same owner, and gets a new version, so that a run starts again with
+// the new owner's rights.
 func (q Queries) SetOwner(ctx context.Context, object Object, ownerID int64) error {
 	_, err := q.db.Exec(ctx, `
+		WITH renewed AS (UPDATE pipelines SET version = version + 1 WHERE id = $1 AND $2::bigint <> $3::bigint)
 		UPDATE objects SET owner_id = $2
 		WHERE id = $1 OR owner_id = $3 AND id IN (SELECT id FROM datasets WHERE pipeline_id = $1)`, object.ID, ownerID, object.OwnerID)
 	return err
