@@ -185,9 +185,13 @@ func (c *comparison) refuseConflicts(ctx context.Context) error {
 
 // command is the one that deploys the pipeline and rebuilds the tables.
 func (c *comparison) command(tables []string) string {
-	command := "sluice run " + cmp.Or(c.request.Folder, "DIR") + " --full-refresh=" + strings.Join(tables, ",")
+	folder, kept := cmp.Or(c.request.Folder, "DIR"), fault.SetFlags(c.request.Settings)
+	command := "sluice run " + folder + kept + fault.SetFlags(c.request.Overrides) + " --full-refresh=" + strings.Join(tables, ",")
 	if c.leavesSource {
 		command += " --force"
+	}
+	if kept != "" { // a run's settings do not last
+		command += " && sluice deploy " + folder + kept
 	}
 	return command
 }

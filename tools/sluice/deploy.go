@@ -53,7 +53,7 @@ func (c connection) fill(deployment *api.Deployment, dir string) (err error) {
 	if deployment.Bundle, err = project.Load(dir); err != nil {
 		return err
 	}
-	deployment.Folder = shellWord(dir)
+	deployment.Folder = fault.ShellWord(dir)
 	if c.local == nil {
 		deployment.Bundle.Dir = "" // it means nothing on another machine
 	}

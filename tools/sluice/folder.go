@@ -3,7 +3,6 @@ package main
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,16 +15,6 @@ import (
 func isFolder(argument string) bool {
 	return strings.ContainsAny(argument, "./") ||
 		exists(filepath.Join(argument, project.PipelineFile)) || exists(filepath.Join(argument, project.JobFile))
-}
-
-var plainWord = regexp.MustCompile(`^[\w./-]+$`)
-
-// shellWord spells a path for a command that the user is to paste.
-func shellWord(path string) string {
-	if plainWord.MatchString(path) {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }
 
 func exists(path string) bool {

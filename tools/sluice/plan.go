@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/catalog/api"
+	"sluice/internal/fault"
 	"sluice/internal/planner"
 )
 
@@ -39,7 +40,7 @@ unchanged, new, removed, applied in place, or needs a rebuild. Nothing is change
 			return json.NewEncoder(os.Stdout).Encode(planned.Changes)
 		}
 		printChanges(planned.Changes)
-		fmt.Println(nextStep(planned.Changes, deployment.Folder))
+		fmt.Println(nextStep(planned.Changes, deployment.Folder, fault.SetFlags(values)))
 		return nil
 	})
 	return command
@@ -66,7 +67,7 @@ func printChanges(changes []planner.Change) {
 	printTable(os.Stdout, []string{"DATASET", "CHANGE", "WHY"}, rows)
 }
 
-func nextStep(changes []planner.Change, dir string) string {
+func nextStep(changes []planner.Change, dir, setFlags string) string {
 	var rebuilt, following []string
 	for _, change := range changes {
 		if change.Action == planner.Rebuild {
@@ -76,9 +77,13 @@ func nextStep(changes []planner.Change, dir string) string {
 	rebuilt = slices.DeleteFunc(rebuilt, func(name string) bool { return slices.Contains(following, name) })
 	switch {
 	case len(rebuilt) > 0:
-		return printable(fmt.Sprintf("A deploy would be refused. Next: sluice run %s --full-refresh=%s", dir, strings.Join(rebuilt, ",")))
+		command := "sluice run " + dir + setFlags + " --full-refresh=" + strings.Join(rebuilt, ",")
+		if setFlags != "" { // a run's settings do not last
+			command += " && sluice deploy " + dir + setFlags
+		}
+		return printable("A deploy would be refused. Next: " + command)
 	case slices.ContainsFunc(changes, func(c planner.Change) bool { return c.Action != planner.Unchanged }):
-		return "Nothing needs a rebuild. Next: sluice deploy " + dir
+		return "Nothing needs a rebuild. Next: sluice deploy " + dir + setFlags
 	default:
 		return "No dataset changes."
 	}

@@ -73,7 +73,7 @@ func (r *respeller) relation() {
 		r.require(")")
 	case r.At("VALUES") && (r.ahead(1).Is("(") || r.ahead(1).Kind != sqltoken.Symbol && !isName(r.ahead(1))):
 		r.values()
-	case r.ahead(1).Is("(") && !r.At("STREAM") && !isSourceFunction(r.Peek().Text):
+	case r.ahead(1).Is("(") && !r.At("STREAM") && !isSourceFunction(r.Peek().Text) && !isLogFunction(r.Peek().Text):
 		r.named()
 	default:
 		r.source()

@@ -35,6 +35,11 @@ func isSourceFunction(name string) bool {
 	return strings.HasPrefix(name, "read_") || name == "cloud_files" || name == "table_changes"
 }
 
+// isLogFunction knows the table functions that only queries of the catalog have.
+func isLogFunction(name string) bool {
+	return strings.EqualFold(name, "event_log") || strings.EqualFold(name, "quarantine")
+}
+
 func (r *respeller) source() {
 	source := &Source{}
 	source.Stream = r.At("STREAM") && (r.ahead(1).Is("(") || isName(r.ahead(1)) && !r.after(1).StartWith(afterRelation...) && !r.ahead(1).Is("AS"))
@@ -67,6 +72,8 @@ func (r *respeller) sourceName(source *Source) {
 	}
 	written := lower(r.path("a table"))
 	switch {
+	case r.At("(") && len(written) == 1 && isLogFunction(written[0]):
+		r.Failf(first.Position, "a pipeline cannot read %s(): query it with `sluice sql` as the pipeline's owner", written[0])
 	case r.At("(") && (len(written) > 1 || !isSourceFunction(written[0])):
 		r.Failf(first.Position, "%s is not a source: those are read_files, read_kafka and the like", strings.Join(written, "."))
 	case r.Accept("("):
