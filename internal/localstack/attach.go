@@ -42,11 +42,10 @@ func findHost(ctx context.Context, home string, spawn *exec.Cmd) (State, error) 
 	if state, running := Running(home); running {
 		return state, nil
 	}
-	// Install here, where the user sees why the first start is slow.
-	for _, p := range []program{postgresProgram, temporalProgram} {
-		if _, err := p.find(ctx); err != nil {
-			return State{}, err
-		}
+	// Install here, where the user sees why the first start is slow. Temporal is
+	// left to the commands that need it.
+	if _, err := postgresProgram.find(ctx); err != nil {
+		return State{}, err
 	}
 	host, err := spawnHost(home, spawn)
 	if err != nil {

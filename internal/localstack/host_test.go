@@ -74,6 +74,20 @@ func TestAttach_RacingCommandsAlwaysHaveAHostAndLeaveNone(t *testing.T) {
 	}
 }
 
+func TestAttach_NeedsNoTemporal(t *testing.T) {
+	postgres, err := postgresProgram.find(t.Context())
+	must(t, err)
+	bin := t.TempDir()
+	must(t, os.Symlink(postgres, filepath.Join(bin, "postgres")))
+	// An installer that refuses keeps a failure of this test from downloading anything.
+	must(t, os.WriteFile(filepath.Join(bin, "micromamba"), []byte("#!/bin/sh\nexit 1\n"), 0o700))
+	t.Setenv("PATH", bin)
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	_, detach := attach(t, t.TempDir())
+	detach()
+}
+
 func TestHost_StopsWhenItsCommandIsKilled(t *testing.T) {
 	home := t.TempDir()
 	command, _ := startRole(t, "command", home)

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"sluice/catalog/api"
 	"sluice/internal/fault"
+	"sluice/internal/localstack"
 	"sluice/internal/store"
 )
 
@@ -85,6 +87,12 @@ func (c connection) run(ctx context.Context, pipeline api.Pipeline, run api.NewR
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if c.local != nil && c.local.TemporalAddress == "" {
+		// The host would install it too, but where the user cannot see why the run waits.
+		if _, err := localstack.TemporalCLI(ctx); err != nil {
+			return err
+		}
+	}
 	// Ctrl-C must not lose the id of a run that has started.
 	started, err := c.StartRun(context.WithoutCancel(ctx), pipeline.Name, run)
 	if err != nil {
@@ -99,7 +107,12 @@ func (c connection) run(ctx context.Context, pipeline api.Pipeline, run api.NewR
 	printFlows(pipeline, report)
 	switch report.State {
 	case store.RunCompleted:
-		fmt.Printf("%s completed in %s\n", pipeline.Name, seconds(report.FinishedAt.Sub(report.StartedAt)))
+		took := seconds(report.FinishedAt.Sub(report.StartedAt))
+		if skipped := flowsIn(store.FlowSkipped, report); len(skipped) > 0 {
+			fmt.Printf("%s ended in %s, but skipped %s\n", pipeline.Name, took, oneLine(strings.Join(skipped, ", ")))
+		} else {
+			fmt.Printf("%s completed in %s\n", pipeline.Name, took)
+		}
 		return nil
 	case store.RunStopped:
 		fmt.Fprintf(os.Stderr, "%s stopped; what it committed stays\n", pipeline.Name)

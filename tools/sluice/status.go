@@ -69,7 +69,7 @@ func printOverview(all []api.PipelineStatus) {
 	for _, status := range all {
 		row := []string{status.Name, kindOf(status), "never run", "", ""}
 		if run := status.Latest; run != nil {
-			row[2], row[3], row[4] = stateOf(run.Run), localTime(run.StartedAt), run.WorkflowID
+			row[2], row[3], row[4] = stateOf(*run), localTime(run.StartedAt), run.WorkflowID
 		}
 		rows = append(rows, row)
 	}
@@ -87,15 +87,30 @@ func kindOf(status api.PipelineStatus) string {
 	}
 }
 
-func stateOf(run store.Run) string {
+func stateOf(run api.RunReport) string {
+	failed, skipped := len(flowsIn(store.FlowFailed, run)), len(flowsIn(store.FlowSkipped, run))
 	switch {
 	case run.Suspended:
 		return "suspended until `sluice dev`"
 	case run.State == store.RunQueued:
 		return "waiting for a worker"
+	case failed > 0 && !run.State.Final():
+		return fmt.Sprintf("%d of %d flows failed, the rest %s", failed, len(run.Flows), run.State)
+	case skipped > 0 && run.State == store.RunCompleted:
+		return fmt.Sprintf("ended with %d of %d skipped", skipped, len(run.Flows))
 	default:
 		return string(run.State)
 	}
+}
+
+// flowsIn names a run's flows that are in a state.
+func flowsIn(state store.FlowState, run api.RunReport) (names []string) {
+	for _, flow := range run.Flows {
+		if flow.State == state {
+			names = append(names, flowName(flow))
+		}
+	}
+	return names
 }
 
 func printStatus(status api.PipelineStatus) {
@@ -104,7 +119,7 @@ func printStatus(status api.PipelineStatus) {
 		fmt.Printf("%s (%s, version %d): never run\n", status.Name, kindOf(status), status.Version)
 		return
 	}
-	fmt.Printf("%s (%s, version %d): %s\n", status.Name, kindOf(status), status.Version, stateOf(run.Run))
+	fmt.Printf("%s (%s, version %d): %s\n", status.Name, kindOf(status), status.Version, stateOf(*run))
 	fmt.Printf("run %d in workflow %s, started %s", run.ID, oneLine(run.WorkflowID), localTime(run.StartedAt))
 	if run.FinishedAt != nil {
 		fmt.Printf(", ended after %s", seconds(run.FinishedAt.Sub(run.StartedAt)))

@@ -52,7 +52,7 @@ func (c connection) start(ctx context.Context, name string) error {
 		return err
 	}
 	if run := status.Latest; run != nil && run.Continuous && !run.State.Final() {
-		fmt.Printf("%s is already started (%s), and takes up version %d by itself\n", name, stateOf(run.Run), status.Version)
+		fmt.Printf("%s is already started (%s), and takes up version %d by itself\n", name, stateOf(*run), status.Version)
 		return nil
 	}
 	started, err := c.StartRun(ctx, name, api.NewRun{Continuous: true})
