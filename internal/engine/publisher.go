@@ -34,25 +34,28 @@ type publisher struct {
 func (p *pass) startPublishing(ctx context.Context) *publisher {
 	ctx, stop := context.WithCancel(ctx)
 	pub := &publisher{pass: p, stop: stop}
-	for _, t := range p.tables {
+	for i, dataset := range p.plan.Datasets {
 		// A sink has nothing to publish, but the state of its flows must be tidied.
-		if t.lane != nil && !t.rebuilding {
+		if t := p.tables[dataset.Name]; t != nil && t.lane != nil && !t.rebuilding {
 			pub.tables = append(pub.tables, t)
 			t.changed.raise() // an earlier attempt may have stopped before publishing
-			pub.running.Go(func() { pub.follow(ctx, t) })
+			pub.running.Go(func() { pub.follow(ctx, t, float64(i+1)/float64(len(p.plan.Datasets))) })
 		}
 	}
 	return pub
 }
 
-func (pub *publisher) follow(ctx context.Context, t *table) {
+// follow publishes a table at its own phase, from 0 to 1, of each period, so that
+// the tables' merges do not all compete with the same step.
+func (pub *publisher) follow(ctx context.Context, t *table, phase float64) {
 	// The rest of the interval is for the publication itself.
-	pause := pub.pass.plan.PublishInterval * 4 / 5
+	period := pub.pass.plan.PublishInterval * 4 / 5
+	start := time.Now().Add(time.Duration(float64(period) * (phase - 1)))
 	for reported := ""; ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(pause):
+		case <-time.After(period - time.Since(start)%period):
 		}
 		select {
 		case <-ctx.Done():
