@@ -12,6 +12,7 @@ import (
 	"sluice/internal/planner"
 	"sluice/internal/project"
 	"sluice/internal/source"
+	"sluice/internal/source/files/landing"
 )
 
 // Report is what a check of a pipeline or job found, other than errors.
@@ -41,7 +42,11 @@ func Check(ctx context.Context, bundle project.Bundle, settings map[string]strin
 		if input.Source == nil {
 			return source.Shape{}, source.Unseen("this pipeline does not make it, so it must be another's")
 		}
-		return d.describe(ctx, input.Source)
+		shape, err := d.describe(ctx, input.Source)
+		if errors.Is(err, landing.ErrNoFolder) { // a check may run where the data is not
+			return shape, source.Unseen("it does not exist here, and a deploy needs it")
+		}
+		return shape, err
 	}, settings)
 	return report, err
 }
