@@ -56,6 +56,7 @@ export function useAction(done) {
   const [state, setState] = useState(/** @type {{busy: boolean, error?: Error}} */ ({ busy: false }));
   /** @param {() => Promise<unknown>} act */
   async function run(act) {
+    const pressed = /** @type {HTMLElement | null} */ (document.activeElement);
     setState({ busy: true });
     try {
       await act();
@@ -64,6 +65,8 @@ export function useAction(done) {
     } catch (error) {
       setState({ busy: false, error: /** @type {Error} */ (error) });
     }
+    // A button that was disabled meanwhile has lost the keyboard's focus.
+    setTimeout(() => document.activeElement === document.body && pressed?.focus({ preventScroll: true }));
   }
   return { ...state, run };
 }

@@ -46,6 +46,10 @@ def pipelines(page):
     sees(page, "quarantined_at")
     click(page, "button", "Start streaming")
     expect(page.locator("h1")).to_contain_text("streaming")
+    page.get_by_role("button", name="Pause").press("Enter")
+    expect(page.get_by_role("button", name="Resume")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Pause")).to_be_focused()
     click(page, "button", "Stop")
     expect(page.locator("h1")).to_contain_text("stopped")
 
@@ -125,6 +129,12 @@ def appoint_manager(page):
     page.get_by_label("Member", exact=True).fill("manager")
     click(page, "button", "Add")
     expect(page.get_by_role("row").filter(has_text="office")).to_contain_text("manager")
+    page.get_by_label("Group, new or existing").fill("office")
+    page.get_by_label("Member", exact=True).fill("admin")
+    click(page, "button", "Add")
+    page.get_by_label("Remove admin from office").press("Enter")
+    expect(page.get_by_label("Remove admin from office")).to_have_count(0)
+    expect(page.get_by_label("Remove manager from office")).not_to_be_focused()  # or a second Enter would remove them too
     click(page, "link", "Catalog")
     page.get_by_label("Search").fill("surat")
     click(page, "link", "gold.fact_trips_surat")

@@ -15,7 +15,7 @@ export function Groups() {
   }));
   /** @param {Group} group */
   const members = ({ name, members: all }) => all.map((member) => html`
-    <span class="chip">${member}
+    <span key=${member} class="chip">${member}
       <button class="quiet" aria-label="Remove ${member} from ${name}"
         onClick=${() => action.run(() => post(path`/groups/${name}/members/remove`, { members: [member] }))}>×</button>
     </span>`);
