@@ -25,6 +25,8 @@ type outlook struct {
 	waitingFor string
 	// briefly means that the step's own commit ends the wait.
 	briefly bool
+	// empty means that it waits because the source has never had a row.
+	empty bool
 	// fresh means that there is something which the flow has not seen.
 	fresh bool
 	// large means that waiting for more would not make the next slice larger.

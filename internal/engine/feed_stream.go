@@ -117,7 +117,7 @@ func (s *sourceStream) look(ctx context.Context) (outlook, error) {
 	case !s.known:
 		return outlook{waitingFor: s.input.String() + " to answer"}, nil
 	case s.held == nil && s.unseen != "":
-		return outlook{waitingFor: "input to show the columns of " + s.input.String() + ": " + s.unseen}, nil
+		return outlook{waitingFor: "input to show the columns of " + s.input.String() + ": " + s.unseen, empty: true}, nil
 	default:
 		return outlook{fresh: s.held != nil, large: true}, nil
 	}

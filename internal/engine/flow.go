@@ -65,6 +65,9 @@ type flow struct {
 	readsHidden bool
 	// afterRun frees the slices of sources, which no later flow of the step reads.
 	afterRun []func()
+	// starved means that its one source has had nothing yet. That holds up no other
+	// flow into its table.
+	starved bool
 	// ran means that the flow has run in this pass.
 	ran bool
 	// behind means that its last slices stopped short of their inputs' ends.
@@ -141,10 +144,11 @@ func (f *flow) advance(ctx context.Context) (worked bool) {
 	if time.Now().Before(f.retryAt) || f.ended() && !f.revive(ctx) {
 		return false
 	}
-	rollBack := f.lane.step.Savepoint()
+	rollBack, queued := f.lane.step.Savepoint(), f.lane.commit.Outbox
 	worked, err := f.attempt(ctx)
 	if err != nil {
 		rollBack()
+		f.lane.commit.Outbox = queued
 		if ctx.Err() == nil {
 			f.fail(err)
 		}
@@ -174,6 +178,10 @@ func (f *flow) attempt(ctx context.Context) (worked bool, err error) {
 	outlooks, err := f.look(ctx)
 	if err != nil {
 		return false, err
+	}
+	if f.starved = len(outlooks) == 1 && outlooks[0].empty; f.starved {
+		f.behind = false
+		f.asOf.Store(time.Now().UnixNano())
 	}
 	if i := slices.IndexFunc(outlooks, func(o outlook) bool { return o.waitingFor != "" }); i >= 0 {
 		if !outlooks[i].briefly {
@@ -223,7 +231,7 @@ func (f *flow) heldByUpstream() bool {
 		return false
 	}
 	for _, other := range f.upstream(anyInput) {
-		if other.ended() && other.progress.State != store.FlowCompleted {
+		if other.ended() && other.progress.State != store.FlowCompleted && !other.starved {
 			f.setState(store.FlowSkipped, "waits on "+other.Name)
 			return true
 		}
@@ -314,6 +322,7 @@ func (f *flow) conclude(ctx context.Context) {
 func (f *flow) fail(err error) {
 	f.lane.afterStep = append(f.lane.afterStep, f.closeFeeds)
 	f.dropProgram()
+	f.starved = false
 	repeated := f.failure != nil && f.failure.Cause.Error() == err.Error()
 	f.failure = f.blame(err)
 	state, level := store.FlowFailed, store.Error
