@@ -24,8 +24,8 @@ type sparkCase struct {
 	Sorted bool   `json:"sorted"`
 }
 
-// TestSpark_GivesTheRecordedAnswers needs Java 17 or later.
-func TestSpark_GivesTheRecordedAnswers(t *testing.T) {
+// TestConformanceSparkGivesTheRecordedAnswers needs Java 17 or later.
+func TestConformanceSparkGivesTheRecordedAnswers(t *testing.T) {
 	files := readCases(t, "spark/*.txt")
 	asked := func(c testCase) bool { return *record != "new" || c.answer == "" }
 	var cases []sparkCase

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -12,9 +11,8 @@ import (
 )
 
 const (
-	topic           = "credit_card_transactions"
-	perSecond       = 5000
-	backlogMessages = 2_000_000
+	topic     = "credit_card_transactions"
+	perSecond = 5000
 )
 
 var finGuard = traffic.FinGuard{Seed: seed}
@@ -53,35 +51,4 @@ func prepareFinGuard(ctx context.Context, s *stack, listed time.Time) error {
 		return err
 	}
 	return s.do(ctx, "deploy", s.path("examples", "finguard"), "--set", "brokers="+s.KafkaBrokers)
-}
-
-func backlog(ctx context.Context, s settings) error {
-	return withStack(ctx, s, func(st *stack) error {
-		const seconds = backlogMessages / perSecond
-		first := time.Now().Add(-seconds * time.Second)
-		if err := prepareFinGuard(ctx, st, first); err != nil {
-			return err
-		}
-		producer, err := traffic.NewProducer(st.KafkaBrokers)
-		if err != nil {
-			return err
-		}
-		defer producer.Close()
-		for second := range seconds {
-			if err := producer.Send(ctx, topic, finGuard.Transactions(first.Add(time.Duration(second)*time.Second), perSecond)); err != nil {
-				return err
-			}
-		}
-		var took times
-		if err := took.measure(func() error { return st.do(ctx, "run", "finguard") }); err != nil {
-			return err
-		}
-		const accounted = `SELECT (SELECT count(*) FROM finguard.silver.transactions) + (SELECT count(*) FROM quarantine('finguard.silver.transactions'))`
-		if err := st.expect(ctx, accounted, fmt.Sprint(backlogMessages)); err != nil {
-			return err
-		}
-		report(fmt.Sprintf("FinGuard, a backlog of %d messages, all tables and mails", backlogMessages),
-			fmt.Sprintf("%s, %.0f messages a second", short(took[0]), backlogMessages/took[0].Seconds()))
-		return nil
-	})
 }

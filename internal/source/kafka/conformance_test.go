@@ -11,7 +11,7 @@ import (
 	"sluice/internal/option"
 )
 
-func TestApacheKafka(t *testing.T) {
+func TestConformanceApacheKafka(t *testing.T) {
 	broker := judge.Kafka(t)
 	secure := func(password string) option.Values {
 		return signedIn(broker.SecureBrokers, broker.Certificate, "PLAIN", broker.Username, password)
