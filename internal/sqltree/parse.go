@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"sluice/internal/duck"
 	"sluice/internal/fault"
 )
@@ -30,9 +32,9 @@ func Parse(ctx context.Context, db duck.Session, query string) (*Node, error) {
 	if strings.ContainsRune(query, 0) || !utf8.ValidString(query) {
 		return nil, refuse(-1, "the query holds a NUL character or is not valid UTF-8")
 	}
-	var serialized string
-	if err := db.QueryRowContext(ctx, "SELECT json_serialize_sql($1::VARCHAR)::VARCHAR", query).Scan(&serialized); err != nil {
-		return nil, fmt.Errorf("parse query: %w", duck.Classify(err))
+	serialized, err := serialize(ctx, db, query)
+	if err != nil {
+		return nil, err
 	}
 	result, err := decode(serialized)
 	if err != nil {
@@ -52,6 +54,29 @@ func Parse(ctx context.Context, db duck.Session, query string) (*Node, error) {
 		return nil, refuse(-1, fmt.Sprintf("expected one query but found %d statements", len(statements)))
 	}
 	return statements[0].Get("node"), nil
+}
+
+const (
+	keptTrees        = 512
+	maxKeptTreeBytes = 64 << 10
+)
+
+// trees holds DuckDB's recent answers, which depend on nothing but the text. A
+// pipeline is planned again for each check, run and test.
+var trees, _ = lru.New[string, string](keptTrees) // only a size below one fails
+
+func serialize(ctx context.Context, db duck.Session, query string) (string, error) {
+	serialized, known := trees.Get(query)
+	if known {
+		return serialized, nil
+	}
+	if err := db.QueryRowContext(ctx, "SELECT json_serialize_sql($1::VARCHAR)::VARCHAR", query).Scan(&serialized); err != nil {
+		return "", fmt.Errorf("parse query: %w", duck.Classify(err))
+	}
+	if len(query)+len(serialized) <= maxKeptTreeBytes {
+		trees.Add(query, serialized)
+	}
+	return serialized, nil
 }
 
 // ParseExpression returns the tree of one expression, to be put into a query's.

@@ -41,7 +41,7 @@ tiles:
   - title: Transactions a minute, in the last hour
     type: line
     sql: |
-      SELECT to_timestamp(epoch_ms(transaction_timestamp) // 60000 * 60) AS minute, count(*) AS transactions
+      SELECT make_timestamptz(epoch_us(transaction_timestamp) // 60000000 * 60000000) AS minute, count(*) AS transactions
       FROM silver.transactions
       WHERE transaction_timestamp >= date_trunc('minute', now()) - INTERVAL 1 HOUR
         AND transaction_timestamp < date_trunc('minute', now())
