@@ -11,9 +11,12 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
+	"syscall"
 
 	"sluice/internal/fault"
 )
+
+const niceness = 10
 
 const (
 	readBufferBytes = 64 << 10
@@ -45,6 +48,7 @@ func startProcess(s setup) (*process, error) {
 	cmd := exec.Command(self, childFlag)
 	cmd.Env = []string{} // nil would pass on the service's credentials
 	cmd.Dir, cmd.ExtraFiles, cmd.Stderr = "/", []*os.File{childOutput}, os.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	input, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -52,6 +56,9 @@ func startProcess(s setup) (*process, error) {
 	if err != nil {
 		return nil, errors.Join(err, output.Close())
 	}
+	// Readers yield to a stream on the same machine. Linux keeps a priority for each
+	// thread, hence the group. If it is refused, they only compete as before.
+	_ = syscall.Setpriority(syscall.PRIO_PGRP, cmd.Process.Pid, niceness)
 	p := &process{setup: s, cmd: cmd, input: input, output: output, lines: bufio.NewScanner(output), exited: make(chan struct{})}
 	p.lines.Buffer(make([]byte, readBufferBytes), maxRowBytes)
 	p.lines.Split(wholeLines)

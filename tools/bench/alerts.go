@@ -39,7 +39,24 @@ func (s *sendTimes) since(transaction string, arrived time.Time, t *times) {
 	}
 }
 
+// A bystander works beside the stream until done is closed.
+type bystander func(ctx context.Context, s *stack, done <-chan struct{}) error
+
 func alerts(ctx context.Context, s settings) error {
+	return timeAlerts(ctx, s, fmt.Sprintf("FinGuard at %d a second", perSecond), func(context.Context, *stack, <-chan struct{}) error { return nil })
+}
+
+func alertsWithConsole(ctx context.Context, s settings) error {
+	return timeAlerts(ctx, s, "With the graph and the dashboard open", func(ctx context.Context, s *stack, done <-chan struct{}) error {
+		browser, err := openConsole(ctx, s)
+		if err != nil {
+			return err
+		}
+		return browser.stayOpen(ctx, done)
+	})
+}
+
+func timeAlerts(ctx context.Context, s settings, title string, beside bystander) error {
 	return withStack(ctx, s, func(st *stack) error {
 		if err := prepareFinGuard(ctx, st, time.Now()); err != nil {
 			return err
@@ -58,7 +75,7 @@ func alerts(ctx context.Context, s settings) error {
 			}
 		}
 		sent := &sendTimes{at: map[string]time.Time{}}
-		queryable, err := streamAlerts(ctx, st, producer, sent)
+		queryable, err := streamAlerts(ctx, st, producer, sent, beside)
 		if err != nil {
 			return err
 		}
@@ -67,14 +84,14 @@ func alerts(ctx context.Context, s settings) error {
 			err = fmt.Errorf("%d alerts were in the table and %d were mailed", len(queryable), len(mailed))
 		}
 		if err == nil {
-			report(fmt.Sprintf("FinGuard at %d a second: produce to a queryable gold alert", perSecond), queryable.percentiles())
+			report(title+": produce to a queryable gold alert", queryable.percentiles())
 			report("The same, to the mail server", mailed.percentiles())
 		}
 		return err
 	})
 }
 
-func streamAlerts(ctx context.Context, s *stack, producer traffic.Producer, sent *sendTimes) (queryable times, err error) {
+func streamAlerts(ctx context.Context, s *stack, producer traffic.Producer, sent *sendTimes, beside bystander) (queryable times, err error) {
 	reader, err := s.connect(ctx, "admin", s.AdminToken, "finguard")
 	if err != nil {
 		return nil, err
@@ -97,6 +114,7 @@ func streamAlerts(ctx context.Context, s *stack, producer traffic.Producer, sent
 		queryable, err = watchAlerts(ctx, reader, sent, done)
 		return err
 	})
+	group.Go(func() error { return beside(ctx, s, done) })
 	err = group.Wait()
 	return queryable, err
 }

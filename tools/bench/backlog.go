@@ -7,8 +7,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"sluice/catalog/api"
-	"sluice/catalog/client"
 	"sluice/tools/sluice/traffic"
 )
 
@@ -40,7 +38,7 @@ func backlog(ctx context.Context, s settings) error {
 		}
 		report(fmt.Sprintf("FinGuard, a backlog of %d messages, all tables and mails", backlogMessages),
 			fmt.Sprintf("%s, %.0f messages a second", took, backlogMessages/took.quantile(0.5).Seconds()))
-		return refreshDashboard(ctx, st)
+		return timeDashboard(ctx, st)
 	})
 }
 
@@ -60,31 +58,14 @@ func produceBacklog(ctx context.Context, s *stack, first time.Time) error {
 	return group.Wait()
 }
 
-func refreshDashboard(ctx context.Context, s *stack) error {
-	service := client.New(s.URL, s.AdminToken)
-	dashboards, err := service.Dashboards(ctx)
-	if err != nil {
-		return err
-	}
-	if len(dashboards) != 1 {
-		return fmt.Errorf("there are %d dashboards, not FinGuard's alone", len(dashboards))
-	}
+func timeDashboard(ctx context.Context, s *stack) error {
+	browser, err := openConsole(ctx, s)
 	var took times
-	for range 2 * s.repeats {
-		var rows api.DashboardRows
-		err := took.measure(func() (err error) {
-			rows, err = service.RunDashboard(ctx, dashboards[0].ID, api.DashboardChoices{OnlyTiles: true})
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		for _, tile := range rows.Tiles {
-			if tile.Error != nil {
-				return fmt.Errorf("tile %s: %v", tile.Title, tile.Error)
-			}
-		}
+	for n := 0; n < 2*s.repeats && err == nil; n++ {
+		err = took.measure(func() error { return browser.refreshDashboard(ctx) })
 	}
-	report(fmt.Sprintf("FinGuard's whole dashboard over %d transactions", backlogs*backlogMessages), took.String())
-	return nil
+	if err == nil {
+		report(fmt.Sprintf("FinGuard's whole dashboard over %d transactions", backlogs*backlogMessages), took.String())
+	}
+	return err
 }

@@ -30,6 +30,7 @@ type benchmark struct {
 var benchmarks = []benchmark{
 	{"goodcabs", goodCabs},
 	{"alerts", alerts},
+	{"console", alertsWithConsole},
 	{"backlog", backlog},
 	{"queries", queries},
 }
