@@ -31,7 +31,7 @@ func (c console) refreshDashboard(ctx context.Context) error {
 	rows, err := c.RunDashboard(ctx, c.dashboard.ID, api.DashboardChoices{OnlyTiles: true})
 	for _, tile := range rows.Tiles {
 		if tile.Error != nil {
-			return fmt.Errorf("tile %s: %v", tile.Title, tile.Error)
+			return fmt.Errorf("tile %s: %w", tile.Title, tile.Error)
 		}
 	}
 	return err
