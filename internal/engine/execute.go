@@ -41,14 +41,7 @@ func (f *flow) run(ctx context.Context) (err error) {
 	if f.target != nil {
 		f.target.staged = ""
 	}
-	defer func() {
-		for _, release := range f.afterRun {
-			if release != nil {
-				release()
-			}
-		}
-		f.afterRun = nil
-	}()
+	defer x.releaseSources()
 	if x.now, err = f.lane.now(ctx); err != nil {
 		return err
 	}
@@ -83,6 +76,15 @@ func (f *flow) run(ctx context.Context) (err error) {
 	x.checkpoint.Fingerprint, x.checkpoint.Signature, x.checkpoint.ReadsClock = x.Fingerprint, x.program.Signature, x.program.ReadsClock
 	x.moveOn()
 	return nil
+}
+
+// releaseSources frees the slices of streamed sources, which no later flow reads.
+func (x *execution) releaseSources() {
+	for i, slice := range x.slices {
+		if input := x.Inputs[i]; input.Source != nil && input.Stream && slice.Release != nil {
+			slice.Release()
+		}
+	}
 }
 
 // skipUnreadable is for a first slice with so little that is readable, such as one

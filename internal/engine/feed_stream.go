@@ -133,7 +133,6 @@ func (s *sourceStream) take(context.Context) (*source.Slice, error) {
 		s.at.asOf = s.held.at
 	}
 	s.held = nil
-	s.flow.afterRun = append(s.flow.afterRun, slice.Release)
 	// A stream that has caught up reads after the commit, and so gets all that
 	// came meanwhile; reading ahead would make that wait a step longer.
 	readAhead := slice.Partial || !s.flow.pass.continuous

@@ -63,8 +63,6 @@ type flow struct {
 	traced  traced
 	// readsHidden means that an error could quote what the owner may not see.
 	readsHidden bool
-	// afterRun frees the slices of sources, which no later flow of the step reads.
-	afterRun []func()
 	// starved means that its one source has had nothing yet. That holds up no other
 	// flow into its table.
 	starved bool
