@@ -116,8 +116,8 @@ func (d *deployment) checkJob(ctx context.Context) error {
 			findings.Add(at, err)
 		}
 	}
-	if job.OnFailure != nil {
-		findings.Add(at, d.Access.RequireSecrets(ctx, d.owner(), job.OnFailure.Server.Scope))
+	for _, scope := range job.OnFailure.Scopes() {
+		findings.Add(at, d.Access.RequireSecrets(ctx, d.owner(), scope))
 	}
 	return findings.Err()
 }
@@ -143,6 +143,9 @@ func (d *deployment) checkPipeline(ctx context.Context, judge func(*comparison) 
 		if dataset.Sink != nil {
 			findings.Add(dataset.Position, d.permitSink(ctx, d.owner(), dataset.Sink))
 		}
+	}
+	for _, scope := range config.OnFailure.Scopes() {
+		findings.Add(fault.Position{File: project.PipelineFile}, d.Access.RequireSecrets(ctx, d.owner(), scope))
 	}
 	findings.Add(fault.Position{}, d.Access.RequireCreate(ctx, d.owner(), datasetRefs(plan)...))
 	d.Datasets, d.warnings = plan.Declarations(), append(d.warnings, report.Warnings...)

@@ -13,6 +13,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"time"
 
 	"sluice/internal/access"
 	"sluice/internal/lake"
@@ -37,6 +38,8 @@ type Engine struct {
 	// Rewire, if set, changes each plan before it runs. A pipeline's own tests put
 	// their input and their sinks in with it.
 	Rewire func(*planner.Plan) error
+	// Stepped, if set, is told how long each step that did work took, with its commit.
+	Stepped func(took time.Duration)
 }
 
 // Run processes all that a pipeline's sources hold or, for a continuous run, goes

@@ -59,6 +59,9 @@ func (l *lane) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if worked && l.pass.Stepped != nil {
+			l.pass.Stepped(time.Since(started))
+		}
 		if !l.pass.continuous && !slices.ContainsFunc(l.flows, func(f *flow) bool { return !f.ended() }) {
 			return nil
 		}

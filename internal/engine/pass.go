@@ -123,7 +123,7 @@ func (u *update) openPass(ctx context.Context, options passOptions) (*pass, erro
 			return p, err
 		}
 		if i := slices.IndexFunc(earlier, func(e store.FlowProgress) bool { return e.Flow == planned.Name }); i >= 0 {
-			flow.progress.Counters = earlier[i].Counters
+			flow.progress.Counters, flow.progress.AsOf = earlier[i].Counters, earlier[i].AsOf
 		}
 	}
 	return p, p.loadPast(ctx)

@@ -58,6 +58,7 @@ func (f *flow) addToCommit() error {
 		rows := f.target.draft.Rows
 		f.progress.TableRows = &rows
 	}
+	f.noteFreshness()
 	if !f.pass.quiet && !reflect.DeepEqual(f.progress, f.reported) {
 		commit.Progress, f.reported = append(commit.Progress, f.progress), f.progress
 	}

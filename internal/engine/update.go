@@ -128,6 +128,13 @@ func (u *update) run(ctx context.Context) error {
 	if err := u.log(ctx, store.Info, "create_update", fmt.Sprintf("started on deployment %d", u.pipeline.Version)); err != nil {
 		return err
 	}
+	var flows []string
+	for _, flow := range u.plan.Flows {
+		flows = append(flows, flow.Name)
+	}
+	if err := u.Store.KeepProgress(ctx, u.request.ID, flows); err != nil {
+		return err
+	}
 	refresh := u.request.Refresh
 	if refresh == nil {
 		return u.pass(ctx, passOptions{flows: u.plan.Flows, continuous: u.request.Continuous})

@@ -2,7 +2,6 @@ package project
 
 import (
 	"cmp"
-	"net/mail"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,8 +9,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sluice/internal/fault"
-	"sluice/internal/option"
-	"sluice/internal/sqltoken"
 )
 
 const (
@@ -33,13 +30,6 @@ type Task struct {
 	Pipeline  string
 	DependsOn []string
 	Retries   int
-}
-
-// OnFailure says whom to tell that a job has failed.
-type OnFailure struct {
-	Email  []string
-	From   string
-	Server option.SecretRef
 }
 
 // Job reads job.yml. Its error is fault.Findings.
@@ -124,39 +114,4 @@ func (g taskGraph) visit(chain []string) {
 		}
 	}
 	g.done[name] = true
-}
-
-func (d *document) onFailure(node *yaml.Node) *OnFailure {
-	var o OnFailure
-	d.mapping(node, "on_failure", fields{
-		"email": func(v *yaml.Node) {
-			for _, item := range items(v) {
-				o.Email = append(o.Email, d.text(item, checkAddress))
-			}
-			if len(o.Email) == 0 {
-				d.failf(v, "email needs at least one address")
-			}
-		},
-		"from":   func(v *yaml.Node) { o.From = d.text(v, checkAddress) },
-		"server": func(v *yaml.Node) { o.Server = d.secret(v) },
-	}, "email", "from", "server")
-	return &o
-}
-
-func checkAddress(address string) error {
-	if _, err := mail.ParseAddress(address); err != nil {
-		return fault.Userf("%q is not one e-mail address", address)
-	}
-	return nil
-}
-
-// secret never repeats the value, which may be a password written by mistake.
-func (d *document) secret(node *yaml.Node) option.SecretRef {
-	tokens, err := sqltoken.Lex(d.file, node.Value)
-	c := sqltoken.NewCursor(tokens)
-	secret := option.ReadSecret(c)
-	if err != nil || c.Err() != nil || !c.Done() {
-		d.failf(node, "server must name a secret, on a line of its own: server: secret('scope', 'key')")
-	}
-	return secret
 }

@@ -23,6 +23,7 @@ type Pipeline struct {
 	TimeZone        string
 	PublishInterval time.Duration
 	IdleTimeout     time.Duration
+	OnFailure       *OnFailure
 }
 
 // Pipeline reads pipeline.yml. Its error is fault.Findings, and comes with all
@@ -46,6 +47,7 @@ func (b Bundle) Pipeline() (Pipeline, error) {
 		"timezone":         func(v *yaml.Node) { p.TimeZone = d.zone(v) },
 		"publish_interval": func(v *yaml.Node) { p.PublishInterval = d.duration(v) },
 		"idle_timeout":     func(v *yaml.Node) { p.IdleTimeout = d.duration(v) },
+		"on_failure":       func(v *yaml.Node) { p.OnFailure = d.onFailure(v) },
 	}, "name", "catalog")
 	if p.Schedule != nil {
 		p.Schedule.TimeZone = cmp.Or(p.Schedule.TimeZone, p.TimeZone)

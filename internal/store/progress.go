@@ -39,6 +39,11 @@ type FlowProgress struct {
 	Watermark time.Time `json:"watermark,omitzero"`
 	// HeldBy is the input that holds the watermark back.
 	HeldBy string `json:"held_by,omitempty"`
+	// AsOf is a time up to which the target has all of the flow's input, rounded
+	// down to a few seconds. Until it first catches up, it is when the flow began.
+	AsOf time.Time `json:"as_of,omitzero"`
+	// NoInput marks a skipped flow whose sources are all empty, so that nothing is left undone.
+	NoInput bool `json:"no_input,omitempty"`
 }
 
 // Counters add up a flow's committed work.
@@ -94,6 +99,12 @@ func (q Queries) Progress(ctx context.Context, runID int64) ([]FlowProgress, err
 		return nil, fmt.Errorf("read the progress of run %d: %w", runID, err)
 	}
 	return progress, nil
+}
+
+// KeepProgress forgets a run's flows other than those named, which a deploy has removed.
+func (q Queries) KeepProgress(ctx context.Context, runID int64, flows []string) error {
+	_, err := q.db.Exec(ctx, `DELETE FROM run_flows WHERE run_id = $1 AND progress->>'flow' <> ALL($2)`, runID, flows)
+	return err
 }
 
 func queueProgress(batch *pgx.Batch, runID int64, flows []FlowProgress) {
