@@ -4,40 +4,19 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
 	"sluice/internal/localstack"
-	"sluice/internal/localstack/usercache"
 	"sluice/internal/stacktest/testcert"
 )
 
-const kafkaVersion = "4.1.1"
-
-const kafkaProperties = `process.roles=broker,controller
-node.id=1
-log.dirs=%[1]s
-listeners=PLAIN://127.0.0.1:%[2]d,SECURE://127.0.0.1:%[3]d,CONTROLLER://127.0.0.1:%[4]d
-listener.security.protocol.map=PLAIN:PLAINTEXT,SECURE:SASL_SSL,CONTROLLER:PLAINTEXT
-inter.broker.listener.name=PLAIN
-controller.listener.names=CONTROLLER
-controller.quorum.voters=1@127.0.0.1:%[4]d
-num.partitions=3
-offsets.topic.replication.factor=1
-offsets.topic.num.partitions=1
-transaction.state.log.replication.factor=1
-transaction.state.log.min.isr=1
-transaction.state.log.num.partitions=1
-group.initial.rebalance.delay.ms=0
-log.retention.ms=-1
-log.message.timestamp.after.max.ms=9223372036854775807
-sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
-listener.name.secure.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_%[6]s="%[7]s";
+const secureProperties = `sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+listener.name.secure.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_%[2]s="%[3]s";
 listener.name.secure.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.secure.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 ssl.keystore.type=PEM
-ssl.keystore.location=%[5]s
+ssl.keystore.location=%[1]s
 `
 
 // KafkaBroker is a running Apache Kafka. Both addresses reach the same topics,
@@ -56,30 +35,21 @@ func Kafka(t testing.TB) KafkaBroker {
 	t.Helper()
 	dir := t.TempDir()
 	certificate := testcert.New(t)
-	plain, secure, controller := freePort(t), freePort(t), freePort(t)
-	broker := KafkaBroker{Brokers: fmt.Sprintf("127.0.0.1:%d", plain), SecureBrokers: fmt.Sprintf("127.0.0.1:%d", secure),
-		Username: "reader", Password: rand.Text(), Certificate: certificate.PEM}
-	keystore, properties := filepath.Join(dir, "keystore.pem"), filepath.Join(dir, "server.properties")
-	must(t, os.WriteFile(keystore, []byte(certificate.KeyPEM+certificate.PEM), 0o600))
-	must(t, os.WriteFile(properties, fmt.Appendf(nil, kafkaProperties,
-		filepath.Join(dir, "data"), plain, secure, controller, keystore, broker.Username, broker.Password), 0o600))
-
-	classPath := ClassPath(t, "org.apache.kafka:kafka_2.13:"+kafkaVersion, "org.slf4j:slf4j-simple:1.7.36")
-	java := []string{"-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", classPath}
-	credential := fmt.Sprintf("=[name=%s,password=%s]", broker.Username, broker.Password)
-	must(t, usercache.Run(t.Context(), "java", append(java, "kafka.tools.StorageTool", "format", "--config", properties,
-		"--cluster-id", "c2x1aWNlLWNvbmZvcm1zIQ", "--add-scram", "SCRAM-SHA-256"+credential, "--add-scram", "SCRAM-SHA-512"+credential)...))
-	stop, err := localstack.StartDisposable(t.Context(), exec.Command("java", append(java, "kafka.Kafka", properties)...),
-		filepath.Join(dir, "kafka.log"), "Kafka Server started")
-	must(t, err)
-	t.Cleanup(stop)
-	return broker
-}
-
-func freePort(t testing.TB) int {
 	port, err := localstack.FreePort(0)
 	must(t, err)
-	return port
+	broker := KafkaBroker{SecureBrokers: fmt.Sprintf("127.0.0.1:%d", port), Username: "reader", Password: rand.Text(), Certificate: certificate.PEM}
+	keystore := filepath.Join(dir, "keystore.pem")
+	must(t, os.WriteFile(keystore, []byte(certificate.KeyPEM+certificate.PEM), 0o600))
+	credential := fmt.Sprintf("=[name=%s,password=%s]", broker.Username, broker.Password)
+	brokers, stop, err := kafkaNode{
+		dir: dir, partitions: 3, listeners: ",SECURE://" + broker.SecureBrokers,
+		properties: fmt.Sprintf(secureProperties, keystore, broker.Username, broker.Password),
+		formatArgs: []string{"--add-scram", "SCRAM-SHA-256" + credential, "--add-scram", "SCRAM-SHA-512" + credential},
+	}.start(t.Context())
+	must(t, err)
+	t.Cleanup(stop)
+	broker.Brokers = brokers
+	return broker
 }
 
 func must(t testing.TB, err error) {
