@@ -38,6 +38,8 @@ type Store interface {
 	// List returns, in key order, every object whose key starts with prefix. A
 	// folder that does not exist has none.
 	List(ctx context.Context, prefix string) ([]Object, error)
+	// ListAfter is List for the keys that sort after one.
+	ListAfter(ctx context.Context, prefix, after string) ([]Object, error)
 	// Get returns a small object's bytes, or ErrNotFound.
 	Get(ctx context.Context, key string) ([]byte, error)
 	// Download copies an object to a local file, which appears whole or not at

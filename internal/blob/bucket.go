@@ -61,8 +61,16 @@ func (b *bucket) URL(key string) string { return s3Scheme + b.name + "/" + b.pre
 func (b *bucket) LocalPath(string) (string, bool) { return "", false }
 
 func (b *bucket) List(ctx context.Context, prefix string) ([]Object, error) {
+	return b.ListAfter(ctx, prefix, "")
+}
+
+func (b *bucket) ListAfter(ctx context.Context, prefix, after string) ([]Object, error) {
+	request := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: new(b.prefix + prefix)}
+	if after != "" {
+		request.StartAfter = new(b.prefix + after)
+	}
 	var objects []Object
-	pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: new(b.prefix + prefix)})
+	pages := s3.NewListObjectsV2Paginator(b.client, request)
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {

@@ -45,9 +45,13 @@ func (f folder) URL(key string) string { return filepath.Join(string(f), path.Cl
 func (f folder) LocalPath(key string) (string, bool) { return f.URL(key), true }
 
 func (f folder) List(ctx context.Context, prefix string) ([]Object, error) {
+	return f.ListAfter(ctx, prefix, "")
+}
+
+func (f folder) ListAfter(ctx context.Context, prefix, after string) ([]Object, error) {
 	var objects []Object
 	err := fs.WalkDir(os.DirFS(string(f)), path.Dir(prefix), func(key string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() && strings.HasPrefix(key, prefix) {
+		if err == nil && entry.Type().IsRegular() && strings.HasPrefix(key, prefix) && key > after {
 			var info fs.FileInfo
 			if info, err = entry.Info(); err == nil {
 				objects = append(objects, FileObject(key, info))

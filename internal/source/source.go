@@ -83,7 +83,7 @@ type Ledger func(ctx context.Context, visit func(Entry)) error
 
 // Entry records that one item, such as a file, has been read. Entries hold what
 // would make a position grow without bound. A later entry replaces one with the
-// same key.
+// same key or, if it has no Version, deletes it.
 type Entry struct {
 	Key     string
 	Version string

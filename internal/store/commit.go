@@ -153,7 +153,9 @@ func (c FlowChange) queue(batch *pgx.Batch) {
 		inputs, keys, versions = append(inputs, entry.Input), append(keys, []byte(entry.Key)), append(versions, entry.Version)
 	}
 	batch.Queue(`
-		INSERT INTO ledger (flow_id, input, key, version) SELECT $1, * FROM unnest($2::text[], $3::bytea[], $4::text[])
+		WITH entries (input, key, version) AS (SELECT * FROM unnest($2::text[], $3::bytea[], $4::text[])),
+		deleted AS (DELETE FROM ledger l USING entries e WHERE (l.flow_id, l.input, l.key) = ($1, e.input, e.key) AND e.version = '')
+		INSERT INTO ledger (flow_id, input, key, version) SELECT $1, * FROM entries WHERE version <> ''
 		ON CONFLICT (flow_id, input, key) DO UPDATE SET version = excluded.version`, c.Before.ID, inputs, keys, versions)
 }
 

@@ -46,6 +46,7 @@ func (q Queries) OutlinedFlows(ctx context.Context, tableIDs []int64) ([]Outline
 }
 
 // LedgerEntry records that one input of a flow has read an item, such as a file.
+// One with no Version deletes the record.
 type LedgerEntry struct {
 	Input   string
 	Key     string

@@ -64,7 +64,7 @@ func (b batch) Read(ctx context.Context) (*source.Slice, error) {
 }
 
 func (b batch) LostHistory(ctx context.Context, read source.Ledger) (string, error) {
-	marks, err := readMarks(ctx, read)
+	marks, err := readLedger(ctx, read)
 	if err != nil {
 		return "", err
 	}

@@ -55,10 +55,11 @@ func describe(ctx context.Context, env source.Env, options option.Values) (sourc
 	if blob.IsS3(options["path"]) {
 		return source.Shape{}, source.Unseen("the files at " + options["path"] + " are in S3")
 	}
-	stream, err := openStream(ctx, env, options, source.Start{Bounded: true})
+	opened, err := openStream(ctx, env, options, source.Start{Bounded: true})
 	if err != nil {
 		return source.Shape{}, err
 	}
-	shape, err := stream.Shape(ctx)
-	return shape, errors.Join(err, stream.Close())
+	opened.(*stream).describing = true
+	shape, err := opened.Shape(ctx)
+	return shape, errors.Join(err, opened.Close())
 }

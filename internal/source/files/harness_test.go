@@ -171,7 +171,9 @@ func (r *rig) commit(slice *source.Slice) {
 	r.consume(slice)
 	r.position = slice.Position
 	for _, entry := range slice.Entries {
-		r.ledger[entry.Key] = entry.Version
+		if r.ledger[entry.Key] = entry.Version; entry.Version == "" {
+			delete(r.ledger, entry.Key)
+		}
 	}
 }
 

@@ -1,14 +1,8 @@
 package files
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
-
-	"sluice/internal/source"
 )
 
 // mark is a ledger entry's version: what was read of one file.
@@ -34,37 +28,4 @@ func parseMark(text string) (mark, error) {
 	}
 	m.version = parts[2]
 	return m, nil
-}
-
-// readMarks returns a ledger's marks by URL.
-func readMarks(ctx context.Context, ledger source.Ledger) (map[string]mark, error) {
-	marks := map[string]mark{}
-	var markErr error
-	err := ledger(ctx, func(entry source.Entry) {
-		m, err := parseMark(entry.Version)
-		marks[entry.Key], markErr = m, cmp.Or(markErr, err)
-	})
-	return marks, errors.Join(err, markErr)
-}
-
-// lostFiles describes the files that gave rows and are gone, or returns "".
-func (r *reader) lostFiles(ctx context.Context, ledger map[string]mark) (string, error) {
-	files, err := r.area.List(ctx)
-	if err != nil {
-		return "", err
-	}
-	present := make(map[string]bool, len(files))
-	for _, file := range files {
-		present[file.URL] = true
-	}
-	var gone []string
-	for url, m := range ledger {
-		if m.size > 0 && !present[url] {
-			gone = append(gone, url)
-		}
-	}
-	if len(gone) == 0 {
-		return "", nil
-	}
-	return fmt.Sprintf("%d of the files read are no longer at %s, such as %s", len(gone), r.Values["path"], slices.Min(gone)), nil
 }

@@ -8,10 +8,13 @@ import (
 )
 
 // A last line with no line end may be whole, or its writer may come back to it.
-// The bytes cannot tell, so a stream goes by how its files have ended before.
+// The bytes cannot tell, so such a file must have been left alone for a while. Only
+// files that have ended so before, and stayed so, earn the next a short wait.
 const (
-	quietForUnusualEnd = 10 * time.Second
-	quietForUsualEnd   = time.Second
+	quietForUsualEnd = time.Second
+	quietForOtherEnd = 10 * time.Second
+	// quietForUnusualEnd is for a continuous stream, where waiting holds up no other file.
+	quietForUnusualEnd = time.Minute
 )
 
 // partOfLineIsRow is false where a record that is cut short cannot be parsed.
@@ -22,14 +25,14 @@ func (r *reader) partOfLineIsRow() bool {
 // openLineQuiet is no time for a batch, which reads a file again when it changes.
 func (r *reader) openLineQuiet(patient bool) time.Duration {
 	switch {
-	case !r.partOfLineIsRow():
+	case !r.partOfLineIsRow(), r.describing, !r.streaming && !r.env.Once:
 		return 0
-	case r.endsLines:
+	case r.leavesLinesOpen:
+		return quietForUsualEnd
+	case r.endsLines && !patient:
 		return quietForUnusualEnd
-	case patient:
-		return 0
 	}
-	return quietForUsualEnd
+	return quietForOtherEnd
 }
 
 // findOpenLine notes what the file's mark would be without a last line that has no

@@ -23,8 +23,12 @@ import (
 	"sluice/internal/source/files/landing"
 )
 
-// stagingWidth is how many files are staged at once, which hides S3's latency.
-const stagingWidth = 8
+const (
+	// stagingWidth is how many files are staged at once, which hides S3's latency.
+	stagingWidth = 8
+	// rememberedWarnings bounds the memory of a stream that warns of file after file.
+	rememberedWarnings = 100_000
+)
 
 // reader is what a stream and a batch share.
 type reader struct {
@@ -35,8 +39,11 @@ type reader struct {
 	format    string // "" until the option or a file has given it
 	fields    fields // none until some file has shown them
 	warned    map[string]bool
-	// endsLines is whether a stream's latest new file had a line end at its end.
-	endsLines bool
+	// endsLines and leavesLinesOpen say whether a stream's latest new file had a line
+	// end at its end. Before the first, neither is set.
+	endsLines, leavesLinesOpen bool
+	// describing is set if only the columns are wanted.
+	describing bool
 }
 
 func openReader(ctx context.Context, env source.Env, options option.Values, patient bool) (*reader, error) {
@@ -74,6 +81,9 @@ func (r *reader) timeOption(ctx context.Context, name string) (at time.Time, err
 
 func (r *reader) warnOnce(message string) {
 	if !r.warned[message] {
+		if len(r.warned) == rememberedWarnings {
+			clear(r.warned)
+		}
 		r.warned[message] = true
 		r.env.Warn(validText(message))
 	}

@@ -16,7 +16,7 @@ const (
 // resume compares a staged file with what was read of it before, and leaves to be
 // parsed only what has not been.
 func (s *stream) resume(file *stagedFile) error {
-	old := s.ledger[file.URL]
+	old := s.ledger.markOf(file.File)
 	if old.size == 0 {
 		return nil
 	}

@@ -27,15 +27,16 @@ const (
 
 // position is what a stream stores besides its ledger.
 type position struct {
-	Format    string `json:"format,omitempty"`
-	Fields    fields `json:"fields,omitempty"`
-	EndsLines bool   `json:"ends_lines,omitempty"`
+	Format          string `json:"format,omitempty"`
+	Fields          fields `json:"fields,omitempty"`
+	EndsLines       bool   `json:"ends_lines,omitempty"`
+	LeavesLinesOpen bool   `json:"leaves_lines_open,omitempty"`
 }
 
 type stream struct {
 	*reader
 	bounded bool
-	ledger  map[string]mark // by URL; ahead of what is committed
+	ledger  *ledger // ahead of what is committed
 	// skipExisting is set until the first look of a first start that is to skip them.
 	skipExisting bool
 	looked       bool
@@ -52,7 +53,7 @@ func openStream(ctx context.Context, env source.Env, options option.Values, from
 		return nil, awaitFolder(err, !from.Bounded && from.Position != nil)
 	}
 	r.streaming = true
-	s := &stream{reader: r, bounded: from.Bounded, ledger: map[string]mark{}}
+	s := &stream{reader: r, bounded: from.Bounded, ledger: newLedger()}
 	if from.Position == nil {
 		s.skipExisting = !options.Bool("includeExistingFiles")
 		return s, nil
@@ -61,10 +62,10 @@ func openStream(ctx context.Context, env source.Env, options option.Values, from
 	if err := json.Unmarshal(from.Position, &stored); err != nil {
 		return nil, fmt.Errorf("read the position of %s: %w", options["path"], err)
 	}
-	if s.fields, s.endsLines = stored.Fields, stored.EndsLines; s.format == "" {
+	if s.fields, s.endsLines, s.leavesLinesOpen = stored.Fields, stored.EndsLines, stored.LeavesLinesOpen; s.format == "" {
 		s.format = stored.Format
 	}
-	s.ledger, err = readMarks(ctx, from.Ledger)
+	s.ledger, err = readLedger(ctx, from.Ledger)
 	return s, err
 }
 
@@ -133,7 +134,7 @@ func (s *stream) look(ctx context.Context) error {
 	if err != nil {
 		return awaitFolder(err, !s.bounded)
 	}
-	if !s.looked && len(files)+len(s.ledger) == 0 {
+	if !s.looked && len(files) == 0 && s.ledger.isEmpty() {
 		// A landing prefix may be empty before its first object, or be mistyped.
 		if err := s.area.Verify(ctx); fault.ClassOf(err) == fault.User {
 			s.warnOnce(err.Error())
@@ -145,10 +146,7 @@ func (s *stream) look(ctx context.Context) error {
 	if s.skipExisting {
 		return s.skip(ctx, files)
 	}
-	s.pending = slices.DeleteFunc(files, func(f landing.File) bool {
-		old, known := s.ledger[f.URL]
-		return known && old.version == f.Version
-	})
+	s.pending = slices.DeleteFunc(files, func(f landing.File) bool { return s.ledger.markOf(f).version == f.Version })
 	return nil
 }
 
@@ -160,10 +158,11 @@ func (s *stream) skip(ctx context.Context, files []landing.File) error {
 	}
 	l.release()
 	slice := &source.Slice{Shape: s.shapeOf(s.fields), Origin: "the files already at " + s.Values["path"]}
+	marks := map[string]mark{}
 	for _, file := range files {
-		s.enter(slice, file, mark{version: file.Version, size: unread})
+		marks[file.URL] = mark{version: file.Version, size: unread}
 	}
-	s.skipExisting = false
+	slice.Entries, s.skipExisting = s.ledger.record(marks), false
 	return s.enqueue(slice, 0)
 }
 
@@ -188,14 +187,16 @@ func (s *stream) loadPending(ctx context.Context) error {
 	for start := 0; start < len(l.files) || s.owesEnd && len(s.pending) == 0; {
 		files := l.files[start : start+countWithin(listed[start:], s.Count("maxFilesPerTrigger"), s.maxBytes)]
 		start += len(files)
-		slice := l.slice(files)
+		slice, marks := l.slice(files), map[string]mark{}
 		for _, file := range files {
 			s.reportChange(file)
 			if file.change == unchanged && file.rows > 0 && !file.workbook {
-				s.endsLines = file.openLine == 0
+				s.endsLines, s.leavesLinesOpen = file.openLine == 0, file.openLine > 0
 			}
-			s.enter(slice, file.File, file.finalMark(s.ledger[file.URL]))
+			s.leavesLinesOpen = s.leavesLinesOpen && !file.oldLineOpen
+			marks[file.URL] = file.finalMark(s.ledger.markOf(file.File))
 		}
+		slice.Entries = s.ledger.record(marks)
 		if err := s.enqueue(slice, len(l.files)-start+len(s.pending)); err != nil {
 			return err
 		}
@@ -225,15 +226,10 @@ func (s *stream) reportChange(file *stagedFile) {
 	}
 }
 
-func (s *stream) enter(slice *source.Slice, file landing.File, m mark) {
-	s.ledger[file.URL] = m
-	slice.Entries = append(slice.Entries, source.Entry{Key: file.URL, Version: m.String()})
-}
-
 func (s *stream) enqueue(slice *source.Slice, filesLeft int) (err error) {
 	s.ready, s.owesEnd = append(s.ready, slice), filesLeft > 0
 	slice.Partial, slice.Lag = s.owesEnd, source.Lag{Amount: int64(filesLeft), Unit: "files"}
-	slice.Position, err = json.Marshal(position{s.format, s.fields, s.endsLines})
+	slice.Position, err = json.Marshal(position{s.format, s.fields, s.endsLines, s.leavesLinesOpen})
 	return err
 }
 

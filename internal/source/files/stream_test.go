@@ -76,23 +76,43 @@ func TestFileThatStopsInALineWaitsIfOthersDidNot(t *testing.T) {
 	must(t, err)
 	defer stream.Close()
 
-	r.clock = time.Now().Add(-time.Hour - 2*time.Second) // so it was written two seconds ago
+	r.clock = time.Now().Add(-time.Hour - 15*time.Second) // so it was written 15 s ago
 	r.land("b.csv", "id\n2\n3")
 	r.wantIdle(stream)
 	r.clock = time.Now().Add(-2 * time.Hour)
 	r.write("b.csv", os.O_APPEND, []byte("3\n"))
 	r.commit(r.next(stream))
-	r.want(idColumns, "1 | NULL", "2 | NULL", "33 | NULL")
+	r.want(idColumns, "1 | NULL", stopsInLine("b.csv", "1m0s"), "2 | NULL", "33 | NULL")
 
 	r.clock = time.Now().Add(-time.Hour - 9*time.Second)
 	r.land("c.csv", "id\n4")
 	must(t, r.stream(toTheEnd))
-	r.want("4 | NULL")
+	r.want(stopsInLine("c.csv", "10s"), "4 | NULL")
+}
+
+func stopsInLine(name, wait string) string {
+	return "warning: " + name + " stops in the middle of a line, so it is read only once it has been left alone for " + wait + "; end its last line to have it read at once"
+}
+
+func TestFirstFileThatStopsInALineWaits(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, nil)
+	r.clock = time.Now().Add(-time.Hour - 2*time.Second)
+	r.land("a.csv", "id\n1\n2")
+	env, options, err := r.prepare()
+	must(t, err)
+	env.Warn = func(string) { r.write("a.csv", os.O_APPEND, []byte("2\n")) } // the writer comes back
+	r.clock = time.Now().Add(-2 * time.Hour)
+	stream, err := files.Kind.OpenStream(t.Context(), env, options, source.Start{})
+	must(t, err)
+	defer stream.Close()
+	r.commit(r.next(stream))
+	r.want(idColumns, "1 | NULL", "22 | NULL")
 }
 
 func TestTriggeredRunLoadsAFileThatHasJustLanded(t *testing.T) {
 	r := newRig(t, nil)
-	must(t, os.WriteFile(filepath.Join(r.dir, "a.csv"), []byte("id\n1"), 0o600))
+	must(t, os.WriteFile(filepath.Join(r.dir, "a.csv"), []byte("id\n1\n"), 0o600))
 	must(t, r.stream(toTheEnd))
 	r.want(idColumns, "1 | NULL")
 }

@@ -34,7 +34,8 @@ type Area interface {
 	// which in S3 means that no object at all is there.
 	Verify(ctx context.Context) error
 	// Poll is List for calling often: it may leave out files that it has returned
-	// before, and may be slow to return one that was rewritten in place.
+	// before, and may be slow to return one that was rewritten in place or, in
+	// S3, one whose name is out of order.
 	Poll(ctx context.Context) ([]File, error)
 	// Read passes a file's bytes to consume and describes the version that they
 	// were. The error is ErrUnsettled, after which Poll returns the file again, or

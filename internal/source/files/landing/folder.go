@@ -17,15 +17,23 @@ import (
 
 	"sluice/internal/blob"
 	"sluice/internal/fault"
+	"sluice/internal/source"
 )
 
 const (
 	// coarsestClock is the widest step of any file system's times. Until it has
 	// passed, a folder can change again without its time changing.
 	coarsestClock = 2 * time.Second
-	// sweepShare holds the polls that look at every file to 1/50 of the time.
-	sweepShare  = 50
-	minimumRest = 100 * time.Millisecond
+	// A poll is followed by a rest for each directory that it looked at and each name
+	// that it read, and a sweep by a longer one. So a large folder costs no more CPU
+	// time, or requests to its server, than a small one.
+	restForDirectory = 500 * time.Microsecond
+	restForName      = 10 * time.Microsecond
+	sweepRestForName = 2 * time.Millisecond
+	leastSweepRest   = time.Second
+	// The least rest grows with the time since a file last came or waited to be read.
+	leastRest    = 100 * time.Millisecond
+	quietPerRest = 100
 )
 
 // folder is an Area on a file system. A poll reads only the directories whose
@@ -40,10 +48,12 @@ type folder struct {
 
 	directories map[string]*directory
 	nextSweep   time.Time
-	lastCost    time.Duration
+	// namesRead counts for the last walk.
+	namesRead int
 
 	mu        sync.Mutex
 	unsettled []string // keys for the next poll to return again
+	lastRead  time.Time
 }
 
 // directory is what the last reading of one found.
@@ -60,6 +70,7 @@ func openFolder(config Config) (Area, error) {
 	}
 	return &folder{
 		selection: selection{config.Filter, pattern}, base: base, patient: config.Patient, openLineQuiet: config.OpenLineQuiet, warn: config.Warn,
+		lastRead: time.Now(),
 	}, nil
 }
 
@@ -97,10 +108,13 @@ func describeFailure(location string, err error) error {
 	return fmt.Errorf("read %s: %w", location, err)
 }
 
-func (f *folder) Rest() time.Duration { return max(minimumRest, 5*f.lastCost) }
+func (f *folder) Rest() time.Duration {
+	forWork := time.Duration(len(f.directories))*restForDirectory + time.Duration(f.namesRead)*restForName
+	return max(leastRest, min(time.Since(f.lastRead)/quietPerRest, source.PollInterval), forWork)
+}
 
 func (f *folder) List(ctx context.Context) ([]File, error) {
-	f.directories, f.unsettled, f.nextSweep = map[string]*directory{}, nil, time.Time{}
+	f.directories, f.unsettled, f.nextSweep, f.namesRead = map[string]*directory{}, nil, time.Time{}, 0
 	files, err := f.walk(ctx, ".", nil)
 	return inArrivalOrder(files), err
 }
@@ -109,10 +123,9 @@ func (f *folder) List(ctx context.Context) ([]File, error) {
 func (f *folder) Verify(context.Context) error { return nil }
 
 func (f *folder) Poll(ctx context.Context) ([]File, error) {
-	start := time.Now()
-	if start.After(f.nextSweep) {
+	if time.Now().After(f.nextSweep) {
 		files, err := f.List(ctx)
-		f.nextSweep = time.Now().Add(sweepShare * time.Since(start))
+		f.nextSweep = time.Now().Add(max(leastSweepRest, time.Duration(f.namesRead)*sweepRestForName))
 		return files, err
 	}
 	for _, key := range f.unsettled {
@@ -121,9 +134,8 @@ func (f *folder) Poll(ctx context.Context) ([]File, error) {
 			delete(known.names, path.Base(key))
 		}
 	}
-	f.unsettled = nil
+	f.unsettled, f.namesRead = nil, 0
 	files, err := f.walk(ctx, ".", nil)
-	f.lastCost = time.Since(start)
 	return inArrivalOrder(files), err
 }
 
@@ -161,6 +173,7 @@ func (f *folder) readDirectory(key string, modified time.Time, files []File) ([]
 	if err != nil {
 		return files, err
 	}
+	f.namesRead += len(entries)
 	found.names = make(map[string]bool, len(entries))
 	for _, entry := range entries {
 		found.names[entry.Name()] = true

@@ -3,6 +3,7 @@ package landing
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -32,10 +33,11 @@ const (
 
 func (f *folder) Read(ctx context.Context, file File, consume func(io.Reader) error) (File, error) {
 	err := f.read(ctx, &file, consume)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.lastRead = time.Now()
 	switch {
 	case errors.Is(err, ErrUnsettled), errors.Is(err, fs.ErrNotExist):
-		f.mu.Lock()
-		defer f.mu.Unlock()
 		f.unsettled = append(f.unsettled, file.Key)
 	case errors.Is(err, fs.ErrPermission):
 		err = describeFailure(file.URL, err)
@@ -85,6 +87,12 @@ func (f *folder) settle(ctx context.Context, handle *os.File, info fs.FileInfo) 
 	age := time.Since(info.ModTime())
 	if age.Abs() >= quiet { // a time far ahead was set on purpose, or by another clock
 		return nil
+	}
+	if quiet > quietIfUnknown {
+		f.mu.Lock()
+		f.warn(fmt.Sprintf("%s stops in the middle of a line, so it is read only once it has been left alone for %s; end its last line to have it read at once",
+			handle.Name(), quiet))
+		f.mu.Unlock()
 	}
 	if !f.patient {
 		return ErrUnsettled
