@@ -7,15 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
 	"sluice/internal/access"
 	"sluice/internal/fault"
-	"sluice/internal/option"
+	"sluice/internal/incident"
 	"sluice/internal/project"
-	"sluice/internal/sink/email"
 	"sluice/internal/store"
 	"sluice/workflows"
 )
@@ -90,8 +90,8 @@ func (a *Activities) recordTask(ctx context.Context, change workflows.TaskChange
 	return err
 }
 
-// FailJob mails those whom the job names, and ends its run as failed. Like the
-// tasks' messages, the mail quotes no data.
+// FailJob tells those whom the job names, and ends its run as failed. Like the
+// tasks' messages, the notice quotes no data.
 func (a *Activities) FailJob(ctx context.Context) error {
 	run, err := a.ownRun(ctx)
 	if err != nil {
@@ -108,16 +108,16 @@ func (a *Activities) FailJob(ctx context.Context) error {
 		}
 	}
 	cause := strings.Join(lines, "\n")
-	if err := a.mailFailure(ctx, run, cause); err != nil {
-		cause += "\nthe mail about it was not sent: " + err.Error()
+	if err := a.notifyFailure(ctx, run, cause); err != nil {
+		cause += "\nthe notice of it was not sent: " + err.Error()
 		if fault.ClassOf(err) == fault.Passing && activity.GetInfo(ctx).Attempt < workflows.CallAttempts {
-			return cmp.Or(a.end(ctx, run, store.RunRetrying, cause), temporal.NewApplicationError("the mail server does not take the mail", string(fault.Passing)))
+			return cmp.Or(a.end(ctx, run, store.RunRetrying, cause), temporal.NewApplicationError("the mail server or webhook does not take the notice", string(fault.Passing)))
 		}
 	}
 	return a.end(ctx, run, store.RunFailed, cause)
 }
 
-func (a *Activities) mailFailure(ctx context.Context, run store.Run, cause string) error {
+func (a *Activities) notifyFailure(ctx context.Context, run store.Run, cause string) error {
 	job, err := a.Engine.Store.PipelineByID(ctx, run.PipelineID)
 	if err != nil {
 		return err
@@ -126,20 +126,10 @@ func (a *Activities) mailFailure(ctx context.Context, run store.Run, cause strin
 	if err != nil || definition.OnFailure == nil {
 		return err
 	}
-	notify := definition.OnFailure
-	if err := a.Engine.Access.RequireSecrets(ctx, store.Principal{ID: job.OwnerID}, notify.Server.Scope); err != nil {
-		return err
-	}
-	values, redactor, err := a.Engine.Secrets.Resolve(ctx, option.Checked{Secrets: map[string]option.SecretRef{"server": notify.Server}})
-	if err != nil {
-		return err
-	}
-	for _, to := range notify.Email {
-		err = errors.Join(err, email.Send(ctx, values["server"], email.Notice{
-			From: notify.From, To: to, Key: run.ExecutionID + to,
-			Subject: "Sluice job " + job.Name + " failed",
-			Body:    fmt.Sprintf("Run %d of the job %s failed.\n\n%s\n", run.ID, job.Name, cause),
-		}))
-	}
-	return redactor.Error(err)
+	sender := incident.Sender{Access: a.Engine.Access, Secrets: a.Engine.Secrets}
+	return sender.SendAll(ctx, job, definition.OnFailure, incident.Notice{
+		ID: run.ExecutionID, Pipeline: job.Name, Run: run.ID, Condition: incident.Failed, At: time.Now(),
+		Subject: "Sluice job " + job.Name + " failed",
+		Text:    fmt.Sprintf("Run %d of the job %s failed.\n\n%s", run.ID, job.Name, cause),
+	})
 }

@@ -19,6 +19,7 @@ import (
 	"sluice/catalog/wire"
 	"sluice/internal/access"
 	"sluice/internal/fault"
+	"sluice/internal/health"
 	"sluice/internal/lake"
 	"sluice/internal/store"
 	"sluice/workflows/dispatch"
@@ -39,6 +40,10 @@ type Config struct {
 	CacheDir string
 	Limits   query.Limits
 	Ask      ask.Config
+	// PostgresConnections bounds the sessions of BI tools; 0 means wire.DefaultMaxConnections.
+	PostgresConnections int
+	// Checks decide /readyz.
+	Checks []health.Check
 	// AdminToken, if set, becomes the administrator's in place of the last one given.
 	AdminToken string
 	OIDC       access.OIDC
@@ -97,18 +102,13 @@ func (s *Service) Close() { s.api.Queries.Close() }
 // Queries runs statements, for doors other than HTTP.
 func (s *Service) Queries() *query.Service { return s.api.Queries }
 
-// Handler serves the API, and the console's pages and /healthz without a token.
+// Handler serves the API and /metrics, and the console's pages, /healthz and /readyz without a token.
 func (s *Service) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle(api.Prefix+"/", s.api.Handler())
 	mux.HandleFunc("/", console.Serve)
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		if s.config.Store.Ping(r.Context()) != nil {
-			http.Error(w, "the catalog database does not answer", http.StatusServiceUnavailable)
-			return
-		}
-		fmt.Fprintln(w, "ok")
-	})
+	mux.Handle("GET /metrics", s.api.Metrics())
+	health.Register(mux, s.config.Checks)
 	return mux
 }
 
@@ -128,7 +128,7 @@ func (s *Service) ServePostgres(ctx context.Context, listener net.Listener) erro
 	if err := s.config.CheckListener(listener); err != nil {
 		return err
 	}
-	server := wire.Server{Access: s.config.Access, Gate: s.api.Gate, Queries: s.api.Queries, TLS: s.config.TLS}
+	server := wire.Server{Access: s.config.Access, Gate: s.api.Gate, Queries: s.api.Queries, TLS: s.config.TLS, MaxConnections: s.config.PostgresConnections}
 	return server.Serve(ctx, listener)
 }
 

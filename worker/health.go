@@ -1,25 +1,25 @@
 package worker
 
 import (
-	"fmt"
 	"net/http"
+	"time"
 
-	"go.temporal.io/sdk/client"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"sluice/internal/engine"
+	"sluice/internal/health"
+	"sluice/internal/metrics"
 )
 
-// Health serves /healthz, which says whether the worker can reach what it needs.
-func Health(temporal client.Client, e *engine.Engine) http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		if e.Store.Ping(r.Context()) != nil {
-			http.Error(w, "the catalog database does not answer", http.StatusServiceUnavailable)
-		} else if _, err := temporal.CheckHealth(r.Context(), &client.CheckHealthRequest{}); err != nil {
-			http.Error(w, "Temporal does not answer", http.StatusServiceUnavailable)
-		} else {
-			fmt.Fprintln(w, "ok")
-		}
+// Observe serves /healthz, /readyz and /metrics, none of which names a pipeline
+// or table. Call it before Run, as it has the engine report its steps.
+func Observe(e *engine.Engine, checks []health.Check) http.Handler {
+	steps := prometheus.NewHistogram(prometheus.HistogramOpts{
+		Name: "sluice_step_duration_seconds", Help: "Steps that did work, from reading to the commit.", Buckets: metrics.Durations(),
 	})
+	e.Stepped = func(took time.Duration) { steps.Observe(took.Seconds()) }
+	mux := http.NewServeMux()
+	health.Register(mux, checks)
+	mux.Handle("GET /metrics", metrics.Handler(steps))
 	return mux
 }

@@ -15,6 +15,8 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"sluice/internal/access"
 	"sluice/internal/fault"
 	"sluice/internal/guard"
@@ -55,9 +57,10 @@ type Config struct {
 
 // Service runs statements. It is safe for concurrent use.
 type Service struct {
-	config   Config
-	resolver guard.Resolver
-	pool     *pool
+	config    Config
+	resolver  guard.Resolver
+	pool      *pool
+	durations *prometheus.HistogramVec
 }
 
 // New starts a service, whose program must have called RunChildIfAsked.
@@ -78,7 +81,7 @@ func New(config Config) (*Service, error) {
 		folders = append(folders, warehouse)
 	}
 	pool, err := newPool(folders, *limits)
-	return &Service{config, guard.Resolver{Access: config.Access, Lake: config.Lake}, pool}, err
+	return &Service{config, guard.Resolver{Access: config.Access, Lake: config.Lake}, pool, newDurations()}, err
 }
 
 // Close ends every child process, and so every running query.
@@ -112,7 +115,8 @@ type Description struct {
 //
 // A parameter is nil, a bool, int64, float64, json.Number, []byte, time.Time or
 // string. A string is read as whatever type its place calls for.
-func (s *Service) Run(ctx context.Context, session Session, sql string, parameters ...any) (*Result, error) {
+func (s *Service) Run(ctx context.Context, session Session, sql string, parameters ...any) (_ *Result, err error) {
+	defer func(started time.Time) { s.observe(started, err) }(time.Now())
 	ctx, statement, err := s.read(ctx, session, sql)
 	switch {
 	case err != nil:

@@ -99,6 +99,11 @@ func (s *session) open(user string, parameters psqlwire.Parameters) error {
 	if err != nil {
 		return err
 	}
+	leave, err := s.server.seats.take(principal.ID, s.server.maxConnections())
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(s.alive, leave)
 	// Clients name these when they know of no database.
 	if !slices.Contains([]string{"", "postgres", strings.ToLower(user), access.SystemCatalog.Name}, s.database) {
 		if err := s.checkDatabase(principal); err != nil {

@@ -19,6 +19,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/net/netutil"
+
 	"sluice/catalog/query"
 	"sluice/internal/access"
 )
@@ -32,7 +34,10 @@ type Server struct {
 	Queries *query.Service
 	// TLS, if set, is required of every client.
 	TLS *tls.Config
+	// MaxConnections bounds the sessions; 0 means DefaultMaxConnections.
+	MaxConnections int
 
+	seats    seats
 	sessions sync.Map // by cancelKey
 }
 
@@ -48,6 +53,7 @@ func newCancelKey() cancelKey {
 
 // Serve answers until ctx ends, and then closes the listener and every connection.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	listener = netutil.LimitListener(listener, s.maxConnections()+lobby)
 	var connections sync.WaitGroup
 	defer connections.Wait()
 	ctx, stop := context.WithCancel(ctx)

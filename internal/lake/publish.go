@@ -150,7 +150,7 @@ func (l *Lake) putCommit(ctx context.Context, key string, commit []byte) error {
 	}
 	found, err := l.warehouse.Get(ctx, key)
 	if err == nil && !bytes.Equal(found, commit) {
-		return fault.Userf("%s was written by another program or catalog: stop that writer, and move its commits out of the folder", l.warehouse.URL(key))
+		return fault.Userf("%s was written by another program or catalog: after a restore, run `sluice restore`; else stop that writer, and move its commits out of the folder", l.warehouse.URL(key))
 	}
 	return err
 }

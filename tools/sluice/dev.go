@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 
 func devCommand() *cobra.Command {
 	model := newModelSettings()
+	var log logSettings
 	command := &cobra.Command{
 		Use:   "dev",
 		Short: "Run the local stack in the foreground",
@@ -22,6 +24,9 @@ Streams and schedules carry on from where they were.`,
 		Example: "  sluice dev\n  SLUICE_HOME=/tmp/scratch sluice dev",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := errors.Join(fillFromEnvironment(cmd.Flags()), log.apply()); err != nil {
+				return err
+			}
 			return hostStack(cmd.Context(), localstack.Dev, true, model, func(state localstack.State) {
 				printAddresses(state)
 				fmt.Println(`ready: run eval "$(sluice env)" in another terminal to reach it with other tools`)
@@ -29,6 +34,7 @@ Streams and schedules carry on from where they were.`,
 		},
 	}
 	command.Flags().AddFlagSet(model.flags)
+	log.addFlags(command.Flags())
 	return command
 }
 

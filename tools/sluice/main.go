@@ -63,7 +63,7 @@ commands use the local stack under SLUICE_HOME, and start it if they need to.`,
 	)
 	addGroup(root, "Data and access:", sqlCommand(), userCommand(), groupCommand(), grantCommand(), revokeCommand(), accessCommand(), secretCommand())
 	addGroup(root, "Questions in plain language:", askCommand(), mcpCommand())
-	addGroup(root, "Stacks:", demoCommand(), devCommand(), consoleCommand(), envCommand(), serveCommand(), workerCommand(), versionCommand())
+	addGroup(root, "Stacks:", demoCommand(), devCommand(), consoleCommand(), envCommand(), serveCommand(), workerCommand(), restoreCommand(), versionCommand())
 	root.AddCommand(hostCommand())
 	return root
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -113,7 +114,7 @@ func (c connection) run(ctx context.Context, pipeline api.Pipeline, run api.NewR
 		} else {
 			fmt.Printf("%s completed in %s\n", pipeline.Name, took)
 		}
-		return nil
+		return leftUndone(report)
 	case store.RunStopped:
 		fmt.Fprintf(os.Stderr, "%s stopped; what it committed stays\n", pipeline.Name)
 		if ctx.Err() != nil {
@@ -123,6 +124,18 @@ func (c connection) run(ctx context.Context, pipeline api.Pipeline, run api.NewR
 	default:
 		return fmt.Errorf("%s failed: %s", pipeline.Name, report.Error)
 	}
+}
+
+// leftUndone fails a run that skipped a flow which has input, as a script would
+// go on to read a table that lacks it. An empty source is only nothing to do.
+func leftUndone(report api.RunReport) error {
+	var errs []error
+	for _, flow := range report.Flows {
+		if flow.State == store.FlowSkipped && !flow.NoInput {
+			errs = append(errs, fmt.Errorf("%s is not up to date: %s", flowName(flow), flow.Message))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // follow shows a run until it ends, and stops it when ctx does.

@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"sluice/internal/engine"
+	"sluice/internal/fault"
 	"sluice/worker"
 )
 
@@ -25,19 +26,20 @@ func workerCommand() *cobra.Command {
 	var p production
 	p.addFlags(command)
 	command.Flags().Uint32Var(&p.memoryMiB, "memory-mib", engine.DefaultMemoryBytes/mebibyte, "memory for each pipeline, past which it spills to disk")
-	health := command.Flags().String("health-listen", "", "a host:port at which to serve /healthz")
+	health := command.Flags().String("health-listen", "", "a host:port at which to serve /healthz, /readyz and /metrics")
 	command.RunE = func(cmd *cobra.Command, _ []string) error {
 		return p.run(cmd.Context(), func(e *engine.Engine, temporal client.Client) error {
 			if *health != "" {
 				listener, err := net.Listen("tcp", *health)
 				if err != nil {
-					return err
+					return fault.Userf("use --health-listen: %w", err)
 				}
-				server := &http.Server{Handler: worker.Health(temporal, e), ReadHeaderTimeout: time.Second}
+				*health = listener.Addr().String()
+				server := &http.Server{Handler: worker.Observe(e, p.checks), ReadHeaderTimeout: time.Second}
 				defer server.Close()
 				go server.Serve(listener) //nolint:errcheck // a failure shows as ill health
 			}
-			slog.Info("worker ready", "temporal", p.temporal.Address, "warehouse", p.warehouse)
+			slog.Info("worker ready", "temporal", p.temporal.Address, "warehouse", p.warehouse, "health", *health)
 			return worker.Run(cmd.Context(), temporal, e)
 		})
 	}

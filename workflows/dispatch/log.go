@@ -4,18 +4,21 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"os"
 
 	"go.temporal.io/sdk/temporal"
 )
 
 // sdkLogger passes on the SDK's warnings and errors.
 func sdkLogger() *slog.Logger {
-	return slog.New(withoutCancels{slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})})
+	return slog.New(withoutCancels{slog.Default().Handler()})
 }
 
 // withoutCancels drops the errors that the SDK logs for every stop and pause.
 type withoutCancels struct{ slog.Handler }
+
+func (h withoutCancels) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
+}
 
 func (h withoutCancels) Handle(ctx context.Context, record slog.Record) error {
 	for attribute := range record.Attrs {
