@@ -14,6 +14,7 @@ import (
 
 	"sluice/catalog"
 	"sluice/catalog/query"
+	"sluice/catalog/wire"
 	"sluice/internal/engine"
 	"sluice/internal/fault"
 	"sluice/workflows/dispatch"
@@ -54,6 +55,7 @@ func serveCommand() *cobra.Command {
 	flags.DurationVar(&s.config.Limits.Timeout, "query-timeout", query.DefaultTimeout, "how long one query may take")
 	flags.Int64Var(&s.queryMiB, "query-memory", query.DefaultMemoryBytes>>20, "the memory for one query, in `MiB`")
 	flags.IntVar(&s.config.Limits.Processes, "query-processes", 0, "how many queries run at once (default one for each core, and at least 8)")
+	flags.IntVar(&s.config.PostgresConnections, "postgres-connections", wire.DefaultMaxConnections, "how many clients of PostgreSQL may be connected; one user gets half")
 	flags.AddFlagSet(s.model.flags)
 	command.RunE = func(cmd *cobra.Command, _ []string) error { return s.serve(cmd.Context()) }
 	return command
@@ -86,14 +88,17 @@ func (s *serving) serve(ctx context.Context) (err error) {
 	}
 	return s.run(ctx, func(e *engine.Engine, temporal client.Client) error {
 		s.config.AdminToken, s.config.Dispatcher = os.Getenv("SLUICE_ADMIN_TOKEN"), dispatch.New(e.Store, temporal)
+		s.config.Checks = s.checks
 		service, err := s.service(ctx, e, s.config)
 		if err != nil {
 			return err
 		}
 		defer service.Close()
-		if err := s.config.Dispatcher.RestoreSchedules(ctx); err != nil {
+		stopRestoring, err := s.config.Dispatcher.KeepRestored(ctx, s.temporal.Namespace)
+		if err != nil {
 			return err
 		}
+		defer stopRestoring()
 		slog.Info("catalog service ready", "address", listeners[0].Addr(), "postgres", listeners[1].Addr())
 		return serveBoth(ctx, service, listeners[0], listeners[1])
 	})

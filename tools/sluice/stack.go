@@ -112,9 +112,11 @@ func (s *stack) start(eager bool) (stopServing func(), err error) {
 			return nil, err
 		}
 	}
-	if err := dispatcher.RestoreSchedules(s.running); err != nil {
+	stopRestoring, err := dispatcher.KeepRestored(s.running, client.DefaultNamespace)
+	if err != nil {
 		return nil, err
 	}
+	s.stops = append(s.stops, stopRestoring)
 	return s.serve(data, dispatcher)
 }
 
@@ -147,6 +149,12 @@ func (s *stack) serve(data installation, dispatcher *dispatch.Dispatcher) (stop 
 	config := catalog.Config{AdminToken: s.state.AdminToken, Dispatcher: dispatcher, MailDir: s.path(mailFolder)}
 	if s.state.TemporalUI != "" {
 		config.TemporalUI = s.state.TemporalUI + "/namespaces/" + client.DefaultNamespace
+	}
+	if s.mode == localstack.Dev {
+		if config.Checks, err = data.dataChecks(s.running, s.engine); err != nil {
+			return nil, err
+		}
+		config.Checks, s.stops = append(config.Checks, temporalCheck(s.temporal)), append(s.stops, watchIncidents(s.engine))
 	}
 	if config.Ask, err = s.model.config(); err != nil {
 		return nil, err
@@ -217,6 +225,12 @@ func (s *stack) startWorker() (client.Client, error) {
 	temporal, err := dispatch.Server{Address: server.Address}.Dial(s.running)
 	if err != nil {
 		return nil, err
+	}
+	if s.mode == localstack.Dev {
+		if err := dispatch.EndDisowned(s.running, s.engine.Store, temporal); err != nil {
+			temporal.Close()
+			return nil, err
+		}
 	}
 	s.temporal, s.state.TemporalAddress, s.state.TemporalUI = temporal, server.Address, server.UI
 	s.stops = append(s.stops, temporal.Close, s.background(func(ctx context.Context) error { return worker.Run(ctx, temporal, s.engine) }))

@@ -104,9 +104,9 @@ func (d *Dispatcher) RequireIdle(ctx context.Context, pipeline store.Pipeline, w
 	return nil
 }
 
-// Settle returns a run as it really is. It ends one whose workflow was
-// terminated or lost, and shows one that no worker has as queued. On an error
-// it returns the run as given.
+// Settle returns a run as it really is. It starts a lost stream again, ends any
+// other run whose workflow is gone, and shows one that no worker has as queued.
+// On an error it returns the run as given.
 func (d *Dispatcher) Settle(ctx context.Context, pipeline store.Pipeline, run store.Run) (store.Run, error) {
 	if run.State.Final() || run.Suspended || run.ExecutionID == "" && time.Since(run.StartedAt) < startAllowance {
 		return run, nil
@@ -124,6 +124,9 @@ func (d *Dispatcher) Settle(ctx context.Context, pipeline store.Pipeline, run st
 		}
 		return run, nil
 	case enums.WORKFLOW_EXECUTION_STATUS_UNSPECIFIED:
+		if run.Continuous && !d.Transient {
+			return run, d.restoreStream(ctx, pipeline, run)
+		}
 		cause = "Temporal no longer knows its workflow; no data is lost: start it again"
 	case enums.WORKFLOW_EXECUTION_STATUS_CANCELED, enums.WORKFLOW_EXECUTION_STATUS_TERMINATED:
 		state, cause = store.RunStopped, "its workflow was ended in Temporal"
@@ -154,7 +157,7 @@ func (d *Dispatcher) describe(ctx context.Context, pipeline store.Pipeline, run 
 	}
 	info := described.RawResponse.GetWorkflowExecutionInfo()
 	if kind, _ := workflowFor(pipeline, run.Continuous); info.GetType().GetName() != kind { // its id was used again
-		return enums.WORKFLOW_EXECUTION_STATUS_UNSPECIFIED, nil, nil
+		return enums.WORKFLOW_EXECUTION_STATUS_TERMINATED, nil, nil
 	}
 	return info.GetStatus(), described.RawResponse.GetPendingActivities(), nil
 }
@@ -174,6 +177,9 @@ func isNotFound(err error) bool {
 
 // Stop asks a run's workflow to end cleanly, and does not wait for that.
 func (d *Dispatcher) Stop(ctx context.Context, pipeline store.Pipeline, run store.Run) error {
+	if run.Suspended {
+		return d.Store.StopSuspended(ctx, run)
+	}
 	return d.tell(ctx, pipeline, run, func(temporal client.Client) error {
 		return temporal.CancelWorkflow(ctx, run.WorkflowID, execution(run))
 	})
@@ -198,7 +204,12 @@ func (d *Dispatcher) tell(ctx context.Context, pipeline store.Pipeline, run stor
 	if err != nil {
 		return err
 	}
-	if err := send(temporal); err != nil && !isNotFound(err) {
+	if err = send(temporal); isNotFound(err) && run.Continuous { // a lost stream would come back without having heard
+		if _, err = d.Settle(ctx, pipeline, run); err == nil {
+			err = send(temporal)
+		}
+	}
+	if err != nil && !isNotFound(err) {
 		return fmt.Errorf("reach workflow %s in Temporal: %w", run.WorkflowID, err)
 	}
 	return nil
