@@ -20,7 +20,8 @@ const (
 	// triggeredAttempts lets a triggered run wait out about a minute and a half.
 	triggeredAttempts = 8
 	// healthyAfter is how long a stream must run for its earlier failures to be forgotten.
-	healthyAfter = time.Minute
+	// Were it longer, a few unrelated faults in a row would each cost the longest wait.
+	healthyAfter = 3 * time.Second
 	// attemptsPerExecution bounds a stream's history.
 	attemptsPerExecution = 100
 )
