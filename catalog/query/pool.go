@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
+
+	"sluice/internal/scratch"
 )
 
 var errClosed = errors.New("the service is stopping")
@@ -20,9 +21,10 @@ type pool struct {
 	limits  Limits
 	folders []string
 	// scratch holds spills, and rows copied from the catalog database.
-	scratch string
-	slots   *semaphore.Weighted
-	memo    *memo
+	scratch       string
+	removeScratch func() error
+	slots         *semaphore.Weighted
+	memo          *memo
 
 	mu      sync.Mutex
 	shares  map[int64]*semaphore.Weighted // by principal
@@ -32,12 +34,12 @@ type pool struct {
 }
 
 func newPool(folders []string, limits Limits) (*pool, error) {
-	scratch, err := os.MkdirTemp("", "sluice-query-")
+	dir, err := scratch.New("", "sluice-query-")
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for queries: %w", err)
 	}
 	return &pool{
-		limits: limits, folders: append(slices.Clone(folders), scratch), scratch: scratch, memo: newMemo(),
+		limits: limits, folders: append(slices.Clone(folders), dir.Path), scratch: dir.Path, removeScratch: dir.Remove, memo: newMemo(),
 		slots: semaphore.NewWeighted(int64(limits.Processes)), shares: map[int64]*semaphore.Weighted{}, live: map[*process]struct{}{},
 	}, nil
 }
@@ -124,5 +126,5 @@ func (p *pool) close() {
 		child.stop()
 	}
 	p.live, p.idle = nil, nil
-	os.RemoveAll(p.scratch)
+	_ = p.removeScratch() // or else the next pool does
 }

@@ -11,6 +11,7 @@ import (
 	"sluice/internal/fault"
 	"sluice/internal/planner"
 	"sluice/internal/project"
+	"sluice/internal/scratch"
 	"sluice/internal/source"
 	"sluice/internal/source/files/landing"
 )
@@ -55,7 +56,7 @@ func Check(ctx context.Context, bundle project.Bundle, settings map[string]strin
 type dryRun struct {
 	bundle  project.Bundle
 	db      *sql.DB
-	scratch string
+	scratch *scratch.Dir
 	sources int64
 }
 
@@ -68,7 +69,7 @@ func openDryRun(ctx context.Context, bundle project.Bundle) (d *dryRun, err erro
 	if d.db, err = duck.Open(ctx, duck.Config{MemoryBytes: DefaultMemoryBytes, TimeZone: config.TimeZone}); err != nil {
 		return nil, err
 	}
-	if d.scratch, err = os.MkdirTemp("", "sluice-check-"); err != nil {
+	if d.scratch, err = scratch.New("", "sluice-check-"); err != nil {
 		return nil, errors.Join(err, d.db.Close())
 	}
 	return d, nil
@@ -76,7 +77,7 @@ func openDryRun(ctx context.Context, bundle project.Bundle) (d *dryRun, err erro
 
 func (d *dryRun) close() {
 	_ = d.db.Close() // it holds nothing that lasts
-	_ = os.RemoveAll(d.scratch)
+	_ = d.scratch.Remove()
 }
 
 func (d *dryRun) check(ctx context.Context, inspect planner.Inspector, settings ...map[string]string) (*planner.Plan, Report, error) {
@@ -106,6 +107,6 @@ func (d *dryRun) describe(ctx context.Context, call *planner.Source) (source.Sha
 
 func (d *dryRun) env() (source.Env, error) {
 	d.sources++
-	scratch, err := os.MkdirTemp(d.scratch, "")
-	return source.Env{DB: d.db, Name: sourceName(d.sources), ScratchDir: scratch, Warn: func(string) {}}, err
+	dir, err := os.MkdirTemp(d.scratch.Path, "")
+	return source.Env{DB: d.db, Name: sourceName(d.sources), ScratchDir: dir, Warn: func(string) {}}, err
 }

@@ -2,13 +2,11 @@ package lake
 
 import (
 	"container/list"
-	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 
-	"github.com/gofrs/flock"
+	"sluice/internal/scratch"
 )
 
 const (
@@ -21,7 +19,7 @@ const (
 // this process's own. Past its limit it evicts the unpinned, longest unused first.
 type cache struct {
 	dir   string
-	owner *flock.Flock
+	close func() error
 	limit int64
 
 	mu      sync.Mutex
@@ -41,50 +39,12 @@ type cacheEntry struct {
 }
 
 func openCache(parent string, limit int64) (*cache, error) {
-	if err := os.MkdirAll(parent, 0o700); err != nil {
-		return nil, err
-	}
-	parent, err := filepath.Abs(parent)
+	dir, err := scratch.New(parent, cachePrefix)
 	if err != nil {
 		return nil, err
 	}
-	// Without this, a neighbour could take our folder for abandoned before we own it.
-	opening := flock.New(filepath.Join(parent, "lake.lock"))
-	if err := opening.Lock(); err != nil {
-		return nil, err
-	}
-	defer opening.Close()
-	if err := removeAbandoned(parent); err != nil {
-		return nil, err
-	}
-	dir, err := os.MkdirTemp(parent, cachePrefix)
-	if err != nil {
-		return nil, err
-	}
-	c := &cache{dir: dir, owner: ownerLock(dir), limit: limit, entries: map[string]*cacheEntry{}}
-	return c, c.owner.Lock()
+	return &cache{dir: dir.Path, close: dir.Remove, limit: limit, entries: map[string]*cacheEntry{}}, nil
 }
-
-func ownerLock(dir string) *flock.Flock { return flock.New(filepath.Join(dir, "owner")) }
-
-// removeAbandoned removes the folders of processes that died.
-func removeAbandoned(parent string) error {
-	entries, err := os.ReadDir(parent)
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), cachePrefix) {
-			continue
-		}
-		dir := filepath.Join(parent, entry.Name())
-		owner := ownerLock(dir)
-		// Failing to lock, for whatever reason, means that it is not ours to remove.
-		if abandoned, _ := owner.TryLock(); abandoned {
-			err = errors.Join(err, os.RemoveAll(dir), owner.Close())
-		}
-	}
-	return err
-}
-
-func (c *cache) close() error { return errors.Join(os.RemoveAll(c.dir), c.owner.Close()) }
 
 // path is where the copy of the file with that key is or will be.
 func (c *cache) path(key string) string { return filepath.Join(c.dir, filepath.Base(key)) }

@@ -54,6 +54,14 @@ func TestScan_NeedsOnlyItsPathsAndPushesDown(t *testing.T) {
 	contains(t, "plan", plan, `"Filters": "(c0 = 3)"`)
 }
 
+func TestScan_IsPlannedAsLargeAsItIs(t *testing.T) {
+	f := newFixture(t, t.TempDir(), "id BIGINT")
+	f.append("SELECT 0", "FROM range(1, 50001)")
+	var kind, plan string
+	f.check(f.db.QueryRow("EXPLAIN (FORMAT json) "+f.scan(f.table.Columns, f.files(f.table), ScanOptions{})).Scan(&kind, &plan))
+	contains(t, "plan", plan, `"Estimated Cardinality": "50000"`)
+}
+
 func TestWrite_InlinesSmallAndSplitsLargeInOrder(t *testing.T) {
 	onFolderAndS3(t, func(t *testing.T, warehouse string) {
 		f := newFixture(t, warehouse, "id BIGINT, s STRING")
@@ -97,6 +105,7 @@ func TestCache_EvictsOnlyWhatIsReleased(t *testing.T) {
 
 	abandoned := filepath.Join(filepath.Dir(f.cache.dir), cachePrefix+"dead")
 	f.check(os.Mkdir(abandoned, 0o700))
+	f.check(os.WriteFile(filepath.Join(abandoned, "owner"), nil, 0o600))
 	neighbour, err := openCache(filepath.Dir(f.cache.dir), 1)
 	f.check(err)
 	f.check(neighbour.close())

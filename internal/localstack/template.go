@@ -16,6 +16,8 @@ import (
 	"sluice/internal/localstack/usercache"
 )
 
+const templatePrefix = "test-catalog-"
+
 // Template is a cluster that is made once and kept in the user's cache, since copying
 // one is many times faster than making one.
 type Template struct {
@@ -36,9 +38,12 @@ func (t Template) Start(ctx context.Context, dir string) (*Postgres, error) {
 	if err != nil {
 		return nil, err
 	}
-	name := fmt.Sprintf("test-catalog-%.6x", sha256.Sum256(fmt.Append(nil, t.Version, program, info.ModTime().Unix())))
+	name := fmt.Sprintf(templatePrefix+"%.6x", sha256.Sum256(fmt.Append(nil, t.Version, program, info.ModTime().Unix())))
 	template, err := usercache.Install(ctx, name, func(dir string) error { return t.make(ctx, dir) })
 	if err != nil {
+		return nil, err
+	}
+	if err := usercache.Evict(template, templatePrefix); err != nil {
 		return nil, err
 	}
 	if err := copyCluster(template, dir); err != nil {

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -15,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"sluice/internal/localstack"
+	"sluice/internal/scratch"
 )
 
 var (
@@ -50,16 +50,16 @@ func shared[S interface{ Stop() }](start func(dir string) (S, error)) func() (S,
 		if !mainRunning {
 			return server, errors.New("call stacktest.Main from this package's TestMain")
 		}
-		dir, err := os.MkdirTemp("", "sluice-test-")
+		dir, err := scratch.New("", "sluice-test-")
 		if err != nil {
 			return server, err
 		}
-		if server, err = start(dir); err != nil {
-			return server, errors.Join(err, os.RemoveAll(dir))
+		if server, err = start(dir.Path); err != nil {
+			return server, errors.Join(err, dir.Remove())
 		}
 		cleanupsMu.Lock()
 		defer cleanupsMu.Unlock()
-		cleanups = append(cleanups, server.Stop, func() { os.RemoveAll(dir) })
+		cleanups = append(cleanups, server.Stop, func() { _ = dir.Remove() })
 		return server, nil
 	})
 }

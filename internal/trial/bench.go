@@ -10,7 +10,6 @@ package trial
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -18,6 +17,7 @@ import (
 	"sluice/internal/engine"
 	"sluice/internal/lake"
 	"sluice/internal/localstack"
+	"sluice/internal/scratch"
 	"sluice/internal/secret"
 	"sluice/internal/store"
 )
@@ -35,17 +35,19 @@ var emptyCatalog = localstack.Template{
 
 // bench runs tests, one at a time.
 type bench struct {
-	dir     string
-	engine  engine.Engine
-	closers []func()
+	dir       string
+	removeDir func() error
+	engine    engine.Engine
+	closers   []func()
 }
 
 // openBench starts a bench, which must be closed.
 func openBench(ctx context.Context) (_ *bench, err error) {
-	b := &bench{}
-	if b.dir, err = os.MkdirTemp("", "sluice-test-"); err != nil {
+	dir, err := scratch.New("", "sluice-test-")
+	if err != nil {
 		return nil, err
 	}
+	b := &bench{dir: dir.Path, removeDir: dir.Remove}
 	if err := b.start(ctx); err != nil {
 		return nil, errors.Join(err, b.close())
 	}
@@ -79,7 +81,7 @@ func (b *bench) close() error {
 	for _, close := range slices.Backward(b.closers) {
 		close()
 	}
-	return os.RemoveAll(b.dir)
+	return b.removeDir()
 }
 
 // clear drops the datasets of the test before, and with them every position.

@@ -4,10 +4,12 @@ package usercache
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -55,6 +57,27 @@ func fillOnce(ctx context.Context, dir string, fill func(dir string) error) erro
 		return err
 	}
 	return os.WriteFile(marker, nil, 0o644)
+}
+
+// unusedAge is how long an installation that has a successor stays after its last use.
+const unusedAge = 7 * 24 * time.Hour
+
+// Evict notes that an installation is in use, and removes the others with that prefix
+// in their names that have long not been.
+func Evict(used, prefix string) error {
+	if err := os.Chtimes(filepath.Join(used, completeMarker), time.Time{}, time.Now()); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(filepath.Dir(used))
+	for _, entry := range entries {
+		dir := filepath.Join(filepath.Dir(used), entry.Name())
+		marker := filepath.Join(dir, completeMarker)
+		if info, missing := os.Stat(marker); missing == nil && strings.HasPrefix(entry.Name(), prefix) && time.Since(info.ModTime()) > unusedAge {
+			// The marker goes first, so that nobody takes a part for the whole.
+			err = errors.Join(err, os.RemoveAll(marker), os.RemoveAll(dir), os.RemoveAll(dir+".lock"))
+		}
+	}
+	return err
 }
 
 // Run runs an installer, and shows its output only if it fails.
