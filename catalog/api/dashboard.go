@@ -172,7 +172,7 @@ func (s *Server) runTile(c call, d shownDashboard, q *dashboard.Query) (*Preview
 		d.Rewrite(q, tree)
 		return nil
 	}
-	result, err := s.preview(c.Context(), session, q.Text, d.Parameters(q)...)
+	result, err := s.preview(access.Repeating(c.Context()), session, q.Text, d.Parameters(q)...)
 	if err != nil {
 		failure, _ := describe(c.Request, err)
 		return nil, failure

@@ -121,3 +121,19 @@ func TestRoutes_ShowNoSignOfWhatIsNotGranted(t *testing.T) {
 		t.Errorf("its owner sees %s", got)
 	}
 }
+
+func TestDashboard_RefreshesAddNoAuditRows(t *testing.T) {
+	t.Parallel()
+	s := catalogtest.Start(t)
+	sales, _ := deployShop(t, s)
+	admin, member := signedIn(t, s, s.Admin), signedIn(t, s, s.User("member", "north_team"))
+	const reads = "SELECT principal, count(*) FROM system.access.audit WHERE origin LIKE 'http %' AND action = 'SELECT' GROUP BY 1 ORDER BY 1"
+	admin.look(sales, nil)
+	member.look(sales, nil)
+	first := s.Run(s.Admin, reads)
+	admin.look(sales, nil)
+	member.look(sales, nil)
+	if again := s.Run(s.Admin, reads); again != first || !strings.Contains(first, "admin | ") || !strings.Contains(first, "member | ") {
+		t.Errorf("reads recorded at first:\n%s\nafter a refresh:\n%s", first, again)
+	}
+}

@@ -9,6 +9,9 @@ package access
 import (
 	"context"
 	"errors"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"sluice/internal/fault"
 	"sluice/internal/store"
@@ -28,6 +31,8 @@ type Authorizer struct {
 	store    *store.Store
 	policy   *policy
 	reserved []string
+	// recorded says when each repeating read was last written to the audit table.
+	recorded *lru.Cache[store.AuditRecord, time.Time]
 }
 
 // New returns an Authorizer. The reserved folders or s3:// prefixes, such as
@@ -37,7 +42,8 @@ func New(ctx context.Context, catalog *store.Store, reserved ...string) (*Author
 	if err != nil {
 		return nil, err
 	}
-	return &Authorizer{store: catalog, policy: policy, reserved: reserved}, nil
+	recorded, err := lru.New[store.AuditRecord, time.Time](rememberedRecords)
+	return &Authorizer{store: catalog, policy: policy, reserved: reserved, recorded: recorded}, err
 }
 
 // Require returns an error unless the object exists and the principal holds the
@@ -78,7 +84,7 @@ func (a *Authorizer) Read(ctx context.Context, who store.Principal, read func(*J
 		}
 		return read(judge)
 	})
-	if failure := judge.writeTrail(ctx, a.store.Queries); failure != nil {
+	if failure := a.recordRead(ctx, judge); failure != nil {
 		return failure
 	}
 	return err
