@@ -80,6 +80,9 @@ func Strings(texts []string) string {
 	return "[" + strings.Join(quoted, ", ") + "]"
 }
 
+const memoryAdvice = "The pipeline needs more than its share of the worker's memory for work that cannot spill to disk, such as one very " +
+	"large list or string: narrow the query, run fewer pipelines there, or give `sluice worker` more with --memory-mib and --worker-memory-mib"
+
 // Classify marks as the user's those DuckDB errors that the SQL or the data
 // caused, so that nothing retries them.
 func Classify(err error) error {
@@ -91,6 +94,11 @@ func Classify(err error) error {
 	case duckdb.ErrorTypeIO, duckdb.ErrorTypeInterrupt, duckdb.ErrorTypeFatal, duckdb.ErrorTypeInternal,
 		duckdb.ErrorTypeTransaction, duckdb.ErrorTypeConnection:
 		return err
+	case duckdb.ErrorTypeOutOfMemory:
+		// The rest of DuckDB's text advises settings that users do not have.
+		failure.Msg, _, _ = strings.Cut(failure.Msg, "\n")
+		failure.Msg += "\n" + memoryAdvice
+		return fault.As(fault.User, err)
 	default:
 		return fault.As(fault.User, err)
 	}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"sluice/internal/access"
+	"sluice/internal/duck"
 	"sluice/internal/lake"
 	"sluice/internal/planner"
 	"sluice/internal/secret"
@@ -23,7 +24,7 @@ import (
 )
 
 // DefaultMemoryBytes bounds each pipeline's DuckDB, which spills to disk past it.
-const DefaultMemoryBytes = 2 << 30
+const DefaultMemoryBytes = duck.DefaultInstanceBytes
 
 // Engine runs any number of pipelines at once, each in a DuckDB of its own.
 type Engine struct {
@@ -33,8 +34,8 @@ type Engine struct {
 	Secrets *secret.Vault
 	// ScratchDir takes downloads and spilled rows while a pipeline runs.
 	ScratchDir string
-	// MemoryBytes is for each pipeline; 0 means DefaultMemoryBytes.
-	MemoryBytes int64
+	// Memory is shared by the pipelines that are running.
+	Memory duck.Budget
 	// Rewire, if set, changes each plan before it runs. A pipeline's own tests put
 	// their input and their sinks in with it.
 	Rewire func(*planner.Plan) error

@@ -60,9 +60,7 @@ func (e *Engine) openUpdate(ctx context.Context, run store.Run, watcher *watcher
 			u.close()
 		}
 	}()
-	u.db, err = duck.Open(ctx, duck.Config{
-		MemoryBytes: cmp.Or(e.MemoryBytes, DefaultMemoryBytes), SpillDir: filepath.Join(u.scratch, "spill"), TimeZone: config.TimeZone,
-	})
+	u.db, err = e.Memory.Open(ctx, duck.Config{SpillDir: filepath.Join(u.scratch, "spill"), TimeZone: config.TimeZone})
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +88,7 @@ func (e *Engine) freshScratch(pipelineID int64) (string, error) {
 
 func (u *update) close() {
 	if u.db != nil {
-		_ = u.db.Close() // it holds nothing that lasts
+		_ = u.Memory.Close(u.db) // it holds nothing that lasts
 	}
 	_ = os.RemoveAll(u.scratch) // or else the next attempt does
 }

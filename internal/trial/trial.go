@@ -20,7 +20,7 @@ import (
 
 // trial is one test at work.
 type trial struct {
-	engine.Engine
+	*engine.Engine
 	project.Test
 	dir string
 	db  *sql.DB
@@ -36,7 +36,7 @@ type trial struct {
 
 // run gives fault.Findings for a test that has a mistake, or for its first step that fails.
 func (b *bench) run(ctx context.Context, bundle project.Bundle, path string) (err error) {
-	t := &trial{Engine: b.engine, inputs: map[string]*input{}, sinks: map[string]*recorder{}}
+	t := &trial{Engine: &b.engine, inputs: map[string]*input{}, sinks: map[string]*recorder{}}
 	if t.Test, err = project.LoadTest(bundle.Dir, path); err != nil {
 		return err
 	}

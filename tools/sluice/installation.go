@@ -2,25 +2,27 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"sluice/catalog"
 	"sluice/catalog/api"
 	"sluice/internal/access"
+	"sluice/internal/duck"
 	"sluice/internal/engine"
 	"sluice/internal/fault"
 	"sluice/internal/lake"
 	"sluice/internal/planner"
+	"sluice/internal/scratch"
 	"sluice/internal/secret"
 	"sluice/internal/store"
 )
 
 // installation says where a worker or a catalog service finds the data.
 type installation struct {
-	databaseURL, warehouse, scratchDir string
-	memoryBytes, cacheBytes            int64
+	databaseURL, warehouse, scratchDir         string
+	workerMemoryBytes, memoryBytes, cacheBytes int64
 	// keyFile has the secrets' key on the local stack; elsewhere the environment does.
 	keyFile string
 	// private are more files and folders that no pipeline may read.
@@ -31,12 +33,13 @@ func (i installation) cacheDir() string { return filepath.Join(i.scratchDir, "ca
 
 // open returns an engine, and with it the catalog, the lake and the vault.
 func (i installation) open(ctx context.Context) (_ *engine.Engine, close func(), err error) {
-	e := &engine.Engine{ScratchDir: filepath.Join(i.scratchDir, "runs"), MemoryBytes: i.memoryBytes}
-	if err := os.MkdirAll(e.ScratchDir, 0o700); err != nil {
+	runs, err := scratch.New(i.scratchDir, "runs-")
+	if err != nil {
 		return nil, nil, fmt.Errorf("make the scratch folder: %w", err)
 	}
+	e := &engine.Engine{ScratchDir: runs.Path, Memory: duck.Budget{ProcessBytes: i.workerMemoryBytes, InstanceBytes: i.memoryBytes}}
 	if e.Store, err = store.Open(ctx, i.databaseURL); err != nil {
-		return nil, nil, err
+		return nil, nil, errors.Join(err, runs.Remove())
 	}
 	e.Secrets = secret.NewVault(e.Store.Queries, i.keyFile)
 	reserved := append([]string{i.warehouse, i.scratchDir}, i.private...)
@@ -45,11 +48,12 @@ func (i installation) open(ctx context.Context) (_ *engine.Engine, close func(),
 	}
 	if err != nil {
 		e.Store.Close()
-		return nil, nil, err
+		return nil, nil, errors.Join(err, runs.Remove())
 	}
 	return e, func() {
 		e.Lake.Close()
 		e.Store.Close()
+		_ = runs.Remove() // or else the next process does
 	}, nil
 }
 

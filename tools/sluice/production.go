@@ -33,9 +33,9 @@ var notPositive = regexp.MustCompile(`^(-.*|0s?)$`)
 // production holds the settings that `worker` and `serve` share.
 type production struct {
 	installation
-	temporal            dispatch.Server
-	memoryMiB, cacheMiB uint32
-	log                 logSettings
+	temporal                             dispatch.Server
+	workerMemoryMiB, memoryMiB, cacheMiB uint32
+	log                                  logSettings
 	// checks decide /readyz, once run has reached everything.
 	checks []health.Check
 }
@@ -106,6 +106,7 @@ func (p *production) complete(flags *pflag.FlagSet) (err error) {
 		}
 	}
 	p.temporal.APIKey = os.Getenv("TEMPORAL_API_KEY")
+	p.workerMemoryBytes = int64(p.workerMemoryMiB) * mebibyte
 	p.memoryBytes, p.cacheBytes = int64(p.memoryMiB)*mebibyte, int64(p.cacheMiB)*mebibyte
 	p.keepPrivate(p.temporal.KeyFile)
 	return err

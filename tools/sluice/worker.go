@@ -25,7 +25,8 @@ func workerCommand() *cobra.Command {
 	}
 	var p production
 	p.addFlags(command)
-	command.Flags().Uint32Var(&p.memoryMiB, "memory-mib", engine.DefaultMemoryBytes/mebibyte, "memory for each pipeline, past which it spills to disk")
+	command.Flags().Uint32Var(&p.memoryMiB, "memory-mib", engine.DefaultMemoryBytes/mebibyte, "the most memory for one pipeline, past which it spills to disk")
+	command.Flags().Uint32Var(&p.workerMemoryMiB, "worker-memory-mib", 0, "the memory that all pipelines share (default: the container's limit, or else the machine's)")
 	health := command.Flags().String("health-listen", "", "a host:port at which to serve /healthz, /readyz and /metrics")
 	command.RunE = func(cmd *cobra.Command, _ []string) error {
 		return p.run(cmd.Context(), func(e *engine.Engine, temporal client.Client) error {

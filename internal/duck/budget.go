@@ -1,0 +1,114 @@
+package duck
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+)
+
+const (
+	// DefaultInstanceBytes is the most that one instance gets of a Budget.
+	DefaultInstanceBytes = 2 << 30
+	// leastShare is what an instance needs to read and write files at all.
+	leastShare = 256 << 20
+	// threadBytes is the memory that each thread of an instance needs.
+	threadBytes = 128 << 20
+	// instancesPercent of a process's memory goes to its instances. The rest is for Go,
+	// for Kafka's buffers and for what DuckDB does not count.
+	instancesPercent = 60
+	shrinkRetry      = time.Second
+)
+
+// Budget divides a process's memory evenly among its instances, anew whenever one
+// opens or closes. Each spills to disk past its share, and fails alone if it cannot.
+// The zero value is ready for use.
+type Budget struct {
+	// ProcessBytes of 0 means the limit of the process's cgroup, or else all of the machine's memory.
+	ProcessBytes int64
+	// InstanceBytes of 0 means DefaultInstanceBytes.
+	InstanceBytes int64
+
+	mu sync.Mutex
+	// shares has the limit that each instance is known to keep to.
+	shares map[*sql.DB]int64
+	retry  *time.Timer
+}
+
+var availableBytes = sync.OnceValues(func() (uint64, error) {
+	machine, err := memlimit.FromSystem()
+	if container, unlimited := memlimit.FromCgroup(); unlimited == nil {
+		return min(container, machine), err
+	}
+	return machine, err
+})
+
+// Open is the package's Open with the memory and the threads of one share. The
+// instance must be given to Close.
+func (b *Budget) Open(ctx context.Context, config Config) (*sql.DB, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.ProcessBytes == 0 {
+		available, err := availableBytes()
+		if err != nil {
+			return nil, fmt.Errorf("find the size of the machine's memory: %w", err)
+		}
+		b.ProcessBytes = int64(available)
+	}
+	config.MemoryBytes = b.share(len(b.shares) + 1)
+	config.Threads = threadsFor(config.MemoryBytes)
+	db, err := Open(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if b.shares == nil {
+		b.shares = map[*sql.DB]int64{}
+	}
+	b.shares[db] = config.MemoryBytes
+	b.divide()
+	return db, nil
+}
+
+// Close closes an instance, and gives its share to the others.
+func (b *Budget) Close(db *sql.DB) error {
+	err := db.Close()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.shares, db)
+	b.divide()
+	return err
+}
+
+func (b *Budget) share(instances int) int64 {
+	even := b.ProcessBytes * instancesPercent / 100 / int64(instances)
+	return min(max(even, leastShare), cmp.Or(b.InstanceBytes, DefaultInstanceBytes))
+}
+
+func threadsFor(bytes int64) int { return min(max(int(bytes/threadBytes), 1), runtime.GOMAXPROCS(0)) }
+
+// divide comes back to an instance whose running statement holds more than its new share.
+func (b *Budget) divide() {
+	for db, old := range b.shares {
+		share := b.share(len(b.shares))
+		if share == old {
+			continue
+		}
+		if _, err := db.Exec(fmt.Sprintf("SET GLOBAL memory_limit = '%dB'; SET GLOBAL threads = %d", share, threadsFor(share))); err == nil {
+			b.shares[db] = share
+		} else if b.retry == nil {
+			b.retry = time.AfterFunc(shrinkRetry, b.divideAgain)
+		}
+	}
+}
+
+func (b *Budget) divideAgain() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.retry = nil
+	b.divide()
+}

@@ -1,0 +1,38 @@
+package duck_test
+
+import (
+	"database/sql"
+	"testing"
+
+	"sluice/internal/duck"
+)
+
+func TestBudget_DividesMemoryAmongOpenInstances(t *testing.T) {
+	budget := duck.Budget{ProcessBytes: 1500 << 20, InstanceBytes: 800 << 20}
+	var open []*sql.DB
+	want := func(limit string) {
+		t.Helper()
+		for _, db := range open {
+			var got string
+			if err := db.QueryRow("SELECT current_setting('memory_limit')").Scan(&got); err != nil || got != limit {
+				t.Errorf("one of %d instances has %s, %v; want %s", len(open), got, err, limit)
+			}
+		}
+	}
+	limits := []string{"800.0 MiB", "450.0 MiB", "300.0 MiB", "256.0 MiB"}
+	for _, limit := range limits {
+		db, err := budget.Open(t.Context(), duck.Config{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		open = append(open, db)
+		want(limit)
+	}
+	for len(open) > 0 {
+		want(limits[len(open)-1])
+		if err := budget.Close(open[0]); err != nil {
+			t.Fatal(err)
+		}
+		open = open[1:]
+	}
+}
