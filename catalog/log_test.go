@@ -99,7 +99,7 @@ func TestLog_ALongOneIsNarrowedOrRefused(t *testing.T) {
 func TestAudit_IsKeptForAYear(t *testing.T) {
 	s := catalogtest.Start(t)
 	fillAudit(t, s, 20_000, "1 hour")
-	s.Must(s.Store.ExpireAudit(t.Context()))
+	s.Must(s.Store.ExpireRecords(t.Context()))
 	if got, want := s.Run(s.Admin, "SELECT count(*), min(id) FROM system.access.audit WHERE action = 'OLD'"), "8759 | -8759"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

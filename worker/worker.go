@@ -21,7 +21,8 @@ import (
 
 const (
 	// heartbeatInterval bounds how long a cancel takes to arrive, as it comes in a heartbeat's answer.
-	heartbeatInterval = 500 * time.Millisecond
+	// Each is a write to Temporal's database, and most of what an idle stream costs.
+	heartbeatInterval = 2 * time.Second
 	// stickyTimeout is how long a workflow waits for its last worker, which may have died.
 	stickyTimeout = time.Second
 	stopTimeout   = 10 * time.Second

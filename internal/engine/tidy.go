@@ -12,10 +12,10 @@ import (
 )
 
 // Tidy removes what dropped and rebuilt tables have left behind, in the warehouse
-// and in their sources, and trims the audit table. Any number of workers may call
-// it at any time.
+// and in their sources, and whatever is past retention that no run sees to. Any
+// number of workers may call it at any time.
 func (e *Engine) Tidy(ctx context.Context) error {
-	return errors.Join(e.discardHoldings(ctx), e.Lake.Sweep(ctx), e.Store.ExpireAudit(ctx))
+	return errors.Join(e.discardHoldings(ctx), e.Store.ExpireRecords(ctx), e.Lake.Sweep(ctx), e.Lake.VacuumNeglected(ctx))
 }
 
 func (e *Engine) discardHoldings(ctx context.Context) error {

@@ -36,7 +36,7 @@ func (l *Lake) Maintain(ctx context.Context, db duck.Session, dataset store.Data
 		return nil
 	}
 	// A table that cannot be merged must not keep vacuum from running.
-	if err := errors.Join(l.mergeTables(ctx, db, dataset), l.doChores(ctx, dataset)); err != nil {
+	if err := errors.Join(l.mergeTables(ctx, db, dataset), l.doChores(ctx, dataset.ID)); err != nil {
 		return fmt.Errorf("maintain %s: %w", dataset.Name, err)
 	}
 	return nil

@@ -28,7 +28,7 @@ func (f *fixture) pass(d time.Duration) {
 	f.t.Helper()
 	for table, columns := range map[string][]string{
 		"files": {"added_at", "removed_at", "withdrawn_at"}, "table_versions": {"committed_at"},
-		"tables": {"discarded_at"}, "datasets": {"vacuumed_at", "listed_at"}, "events": {"at"},
+		"tables": {"discarded_at"}, "datasets": {"vacuumed_at", "listed_at"},
 	} {
 		for _, column := range columns {
 			f.exec(fmt.Sprintf("UPDATE %s SET %s = %[2]s - $1::interval", table, column), d)
@@ -261,20 +261,18 @@ func TestVacuum_ThinsHistoryButKeepsEveryVersionReadable(t *testing.T) {
 	equal(t, "changes up to the merge", f.changes(4, 7), "5,insert,5 6,insert,6 7,insert,7")
 }
 
-func TestVacuum_KeepsHiddenTablesAndEventsForTheirRetention(t *testing.T) {
+func TestVacuum_KeepsHiddenTablesForTheirRetention(t *testing.T) {
 	f := newFixture(t, t.TempDir(), "id BIGINT, s STRING")
 	state := f.appendTo(f.hidden("state", f.table.Columns), bulky("0", "9000"))
 	snapshot := f.files(state)[0]
 	state = f.commit(state, store.TableChange{RemoveAll: true, Added: f.write(state, "SELECT 1, 'kept'")})
 	quarantine := f.appendTo(f.hidden(store.QuarantineRole, f.table.Columns), "SELECT 1, 'old'")
-	f.check(f.store.Log(t.Context(), f.dataset.PipelineID, store.Event{Message: "old"}))
 	f.pass(30 * time.Minute)
 	f.maintain()
 	equal(t, "old state within the hour", f.stored(snapshot), true)
 	f.pass(29 * day)
 	f.maintain()
 	equal(t, "old state later", f.stored(snapshot), false)
-	equal(t, "events within retention", f.count("events"), 1)
 
 	quarantine = f.appendTo(quarantine, slices.Repeat([]string{"SELECT 2, 'new'"}, mostInlineFiles)...)
 	f.maintain()
@@ -283,7 +281,26 @@ func TestVacuum_KeepsHiddenTablesAndEventsForTheirRetention(t *testing.T) {
 	f.maintain()
 	equal(t, "quarantine", f.read(quarantine), strings.TrimSpace(strings.Repeat("2,new ", mostInlineFiles)))
 	equal(t, "state", f.read(state), "1,kept")
-	equal(t, "events", f.count("events"), 0)
+}
+
+func TestVacuumNeglected_LooksAfterATableThatNoRunDoes(t *testing.T) {
+	f := newFixture(t, t.TempDir(), "id BIGINT")
+	f.append("SELECT 1")
+	f.publish()
+	old := f.files(f.table)[0]
+	f.merge("SELECT 2", "VALUES ('delete', 1), ('insert', 2)")
+	f.publish()
+	quarantine := f.appendTo(f.hidden(store.QuarantineRole, f.table.Columns), "SELECT 3")
+	f.lease.Release()
+	for _, stage := range []struct {
+		later time.Duration
+		want  string
+	}{{6 * day, "true 1"}, {2 * day, "false 1"}, {23 * day, "false 0"}} {
+		f.pass(stage.later)
+		f.check(f.VacuumNeglected(t.Context()))
+		equal(t, "the replaced file, and quarantine files", fmt.Sprint(f.stored(old), len(f.files(quarantine))), stage.want)
+	}
+	equal(t, "rows", f.read(f.table), "2")
 }
 
 func TestVacuum_DeletesOldOrphansOnly(t *testing.T) {

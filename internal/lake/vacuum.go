@@ -2,6 +2,7 @@ package lake
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -17,12 +18,31 @@ import (
 // orphanAge is longer than any step can take from writing a file to committing it.
 const orphanAge = 24 * time.Hour
 
-func (l *Lake) doChores(ctx context.Context, dataset store.Dataset) error {
-	due, err := l.store.ClaimChores(ctx, dataset.ID)
+// choreAllowance lets a process that is stopping finish the chores that it has
+// claimed, or one that never runs for long might never do any.
+const choreAllowance = 2 * time.Second
+
+// VacuumNeglected deletes what is past retention in the datasets that no run has
+// maintained lately, such as those of a stopped pipeline. It needs no lease.
+func (l *Lake) VacuumNeglected(ctx context.Context) error {
+	ids, err := l.store.NeglectedDatasets(ctx)
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(choreAllowance, cancel) })()
+	for i := 0; i < len(ids) && ctx.Err() == nil; i++ {
+		if failure := l.doChores(lasting, ids[i]); failure != nil {
+			err = errors.Join(err, fmt.Errorf("vacuum dataset %d: %w", ids[i], failure))
+		}
+	}
+	return err
+}
+
+func (l *Lake) doChores(ctx context.Context, datasetID int64) error {
+	due, err := l.store.ClaimChores(ctx, datasetID)
 	if err != nil || !due.Vacuum {
 		return err
 	}
-	tables, err := l.store.DatasetTables(ctx, dataset.ID)
+	tables, err := l.store.DatasetTables(ctx, datasetID)
 	if err != nil {
 		return err
 	}
@@ -45,9 +65,6 @@ func (l *Lake) doChores(ctx context.Context, dataset store.Dataset) error {
 		if err := l.cleanFolder(ctx, location); err != nil {
 			return err
 		}
-	}
-	if err := l.store.ExpireEvents(ctx, dataset.PipelineID); err != nil {
-		return err
 	}
 	return l.Sweep(ctx)
 }

@@ -141,10 +141,6 @@ func TestRun_AfterACrashOnlyTheRowInFlightIsRepeated(t *testing.T) {
 	if resent, err := rig.Store.ResendDeliveries(t.Context(), rig.All("")); resent != 0 || err != nil {
 		t.Errorf("resent %d uncertain rows, %v", resent, err)
 	}
-	if err := rig.Store.PruneOutbox(t.Context(), rig.Sink.ID, 0); err != nil {
-		t.Fatal(err)
-	}
-	rig.Await(counts{})
 }
 
 func TestRun_AZombieStartsNoDelivery(t *testing.T) {

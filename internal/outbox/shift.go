@@ -15,9 +15,7 @@ const (
 	// catalogTimeout bounds one turn's use of the catalog.
 	catalogTimeout = 30 * time.Second
 	// drainPolls is how many times more often Drain looks at the outbox than Run.
-	drainPolls    = 10
-	keepUncertain = 7 * 24 * time.Hour
-	pruneInterval = time.Hour
+	drainPolls = 10
 )
 
 // flight is one call of Send.
@@ -38,8 +36,8 @@ type shift struct {
 	flying  int
 	landed  chan flight
 
-	// nextLook and nextPrune are when to read and to prune the outbox.
-	nextLook, nextPrune time.Time
+	// nextLook is when to read the outbox.
+	nextLook time.Time
 	// outages counts the times in a row that the sink was unavailable.
 	outages     int
 	pausedUntil time.Time
@@ -153,11 +151,7 @@ func (s *shift) look(ctx context.Context) error {
 			s.nextLook = now.Add(s.timing.poll / drainPolls)
 		}
 	}
-	if now.Before(s.nextPrune) {
-		return nil
-	}
-	s.nextPrune = now.Add(pruneInterval)
-	return s.config.Store.PruneOutbox(ctx, s.config.Sink.ID, keepUncertain)
+	return nil
 }
 
 func (s *shift) wantsRows() bool { return s.flying < s.calls() && !s.queue.hasUnsent() }

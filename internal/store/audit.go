@@ -38,26 +38,3 @@ func (q Queries) Audit(ctx context.Context, records ...AuditRecord) error {
 	}
 	return nil
 }
-
-const (
-	auditRetention = 365 * 24 * time.Hour
-	// auditBatch keeps each transaction of ExpireAudit short.
-	auditBatch = 5000
-)
-
-// ExpireAudit deletes the records that are past retention. It looks only at the
-// lowest ids, since ids rise with time.
-func (q Queries) ExpireAudit(ctx context.Context) error {
-	for {
-		deleted, err := q.db.Exec(ctx, `
-			DELETE FROM audit WHERE id = ANY (ARRAY (
-				SELECT id FROM (SELECT id, at FROM audit ORDER BY id LIMIT $2) oldest WHERE at < now() - $1::interval))`,
-			auditRetention, auditBatch)
-		if err != nil {
-			return fmt.Errorf("trim the audit table: %w", err)
-		}
-		if deleted.RowsAffected() == 0 {
-			return nil
-		}
-	}
-}

@@ -142,15 +142,6 @@ func (s *Store) ChangeOutbox(ctx context.Context, lease *Lease, change OutboxCha
 	return discarded, nil
 }
 
-// PruneOutbox forgets a sink's uncertain deliveries that are older than age.
-func (q Queries) PruneOutbox(ctx context.Context, sinkID int64, age time.Duration) error {
-	_, err := q.db.Exec(ctx, `DELETE FROM outbox WHERE sink_id = $1 AND state = 'uncertain' AND due_at < now() - $2::interval`, sinkID, age)
-	if err != nil {
-		return fmt.Errorf("prune the outbox: %w", err)
-	}
-	return nil
-}
-
 // CountDeliveries counts what the outbox holds for some sinks.
 func (q Queries) CountDeliveries(ctx context.Context, sinkIDs ...int64) (DeliveryCounts, error) {
 	counts, err := one[DeliveryCounts](ctx, q, `

@@ -62,12 +62,18 @@ type LoggedFile struct {
 
 const ofDataset = ` FROM tables t JOIN files f ON f.table_id = t.id WHERE t.dataset_id = $1 AND t.parent_id IS NULL `
 
-// LoggedFiles lists the files that a dataset's log has as live, and those that
+// loggedRemovals keeps a checkpoint as small after a week as after an hour. No
+// reader needs its removals; they are only for another program's VACUUM.
+const loggedRemovals = 1000
+
+// LoggedFiles lists the files that a dataset's log has as live, and the last that
 // it has removed and vacuum has not yet.
 func (q Queries) LoggedFiles(ctx context.Context, datasetID int64) ([]LoggedFile, error) {
 	return all[LoggedFile](ctx, q, `
-		SELECT path, byte_count, CASE WHEN published THEN stats ELSE '' END, added_at, withdrawn_at`+ofDataset+`
-		AND (published OR withdrawn_at IS NOT NULL) ORDER BY f.first_version, f.id`, datasetID)
+		SELECT path, byte_count, CASE WHEN published THEN stats ELSE '' END, added_at, withdrawn_at FROM (
+			SELECT f.*`+ofDataset+`AND published UNION ALL
+			(SELECT f.*`+ofDataset+`AND NOT published AND withdrawn_at IS NOT NULL ORDER BY withdrawn_at DESC LIMIT $2)) f
+		ORDER BY first_version, id`, datasetID, loggedRemovals)
 }
 
 // OutdatedPaths lists the files, of any generation, that are live in a

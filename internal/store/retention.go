@@ -8,24 +8,27 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// How long things are kept, at least.
+const day = 24 * time.Hour
+
+// How long the lake keeps things, at least.
 const (
 	// TableRetention is for a table's removed files, and so for time travel and
 	// change rows. It is also how long a dropped table's folder stays.
-	TableRetention = 7 * 24 * time.Hour
+	TableRetention = 7 * day
 	// stateRetention is for a hidden table's removed files, and for the inline
 	// files of rewrites that were overtaken before a publication.
 	stateRetention      = time.Hour
-	quarantineRetention = 30 * 24 * time.Hour
-	eventRetention      = 30 * 24 * time.Hour
+	quarantineRetention = 30 * day
 	// History is thinned to a line a minute, and later to a line a day.
 	everyVersionRetention = 2 * time.Hour
-	everyMinuteRetention  = 30 * 24 * time.Hour
+	everyMinuteRetention  = 30 * day
 )
 
 const (
-	vacuumInterval  = 10 * time.Minute
-	listingInterval = 24 * time.Hour
+	vacuumInterval = 10 * time.Minute
+	// neglectInterval is how long a dataset may go without, if no run looks after it.
+	neglectInterval = time.Hour
+	listingInterval = day
 	// vacuumBatch bounds the warehouse files that one pass deletes from a table.
 	vacuumBatch = 5000
 )
@@ -46,6 +49,13 @@ func (q Queries) ClaimChores(ctx context.Context, datasetID int64) (Chores, erro
 		return Chores{}, err
 	}
 	return claimed[0], err
+}
+
+// NeglectedDatasets lists the ids of the datasets whose chores are long overdue,
+// the longest first.
+func (q Queries) NeglectedDatasets(ctx context.Context) ([]int64, error) {
+	rows, _ := q.db.Query(ctx, `SELECT id FROM datasets WHERE table_id IS NOT NULL AND vacuumed_at < now() - $1::interval ORDER BY vacuumed_at`, neglectInterval)
+	return pgx.CollectRows(rows, pgx.RowTo[int64])
 }
 
 // DatasetTables lists all of a dataset's tables, discarded ones too, each
@@ -131,12 +141,6 @@ const thinHistory = `
 const forgetGeneration = `
 	DELETE FROM tables WHERE id = $1 AND discarded_at < now() - $2::interval
 		AND NOT EXISTS (SELECT FROM files WHERE table_id = $1) AND NOT EXISTS (SELECT FROM tables WHERE parent_id = $1)`
-
-// ExpireEvents deletes a pipeline's events that are past retention.
-func (q Queries) ExpireEvents(ctx context.Context, pipelineID int64) error {
-	_, err := q.db.Exec(ctx, `DELETE FROM events WHERE pipeline_id = $1 AND at < now() - $2::interval`, pipelineID, eventRetention)
-	return err
-}
 
 // UnknownPaths returns those of the paths that are no table's file.
 func (q Queries) UnknownPaths(ctx context.Context, paths []string) ([]string, error) {

@@ -17,27 +17,42 @@ import (
 // Going on without the file would make its rows vanish from the result.
 const writerPatience = 2 * time.Second
 
-type batch struct{ *reader }
+type batch struct {
+	*reader
+	// fingerprint stands until nextListing.
+	fingerprint string
+	nextListing time.Time
+}
 
 func openBatch(ctx context.Context, env source.Env, options option.Values) (source.Batch, error) {
 	r, err := openReader(ctx, env, options, true)
 	if err != nil {
 		return nil, err
 	}
-	return batch{r}, nil
+	return &batch{reader: r}, nil
 }
 
-func (b batch) Fingerprint(ctx context.Context) (string, error) {
+// Fingerprint is slow to change where there are many files, so that it stays cheap.
+func (b *batch) Fingerprint(ctx context.Context) (string, error) {
+	if time.Now().Before(b.nextListing) {
+		return b.fingerprint, nil
+	}
 	files, err := b.area.List(ctx)
+	if err != nil {
+		return "", err
+	}
 	digest := sha256.New()
 	for _, file := range files {
 		fmt.Fprintf(digest, "%q %q %d\n", file.URL, file.Version, file.Modified.UnixNano())
 	}
-	return hex.EncodeToString(digest.Sum(nil)), err
+	// The engine's own rest between looks is enough for a few files.
+	b.nextListing = time.Now().Add(time.Duration(len(files))*landing.RestForFile - source.PollInterval)
+	b.fingerprint = hex.EncodeToString(digest.Sum(nil))
+	return b.fingerprint, nil
 }
 
 // Read infers the schema anew each time, from all rows.
-func (b batch) Read(ctx context.Context) (*source.Slice, error) {
+func (b *batch) Read(ctx context.Context) (*source.Slice, error) {
 	l, err := b.readSettled(ctx)
 	if err != nil {
 		return nil, err
@@ -63,7 +78,7 @@ func (b batch) Read(ctx context.Context) (*source.Slice, error) {
 	return slice, nil
 }
 
-func (b batch) LostHistory(ctx context.Context, read source.Ledger) (string, error) {
+func (b *batch) LostHistory(ctx context.Context, read source.Ledger) (string, error) {
 	marks, err := readLedger(ctx, read)
 	if err != nil {
 		return "", err
@@ -71,7 +86,7 @@ func (b batch) LostHistory(ctx context.Context, read source.Ledger) (string, err
 	return b.lostFiles(ctx, marks)
 }
 
-func (b batch) readSettled(ctx context.Context) (*load, error) {
+func (b *batch) readSettled(ctx context.Context) (*load, error) {
 	for deadline := time.Now().Add(writerPatience); ; {
 		files, err := b.area.List(ctx)
 		if err == nil && len(files) == 0 {
@@ -95,4 +110,4 @@ func (b batch) readSettled(ctx context.Context) (*load, error) {
 	}
 }
 
-func (b batch) Close() error { return nil }
+func (b *batch) Close() error { return nil }

@@ -18,3 +18,6 @@ ALTER TABLE run_flows SET (fillfactor = 70);
 ALTER TABLE delta_logs SET (fillfactor = 50);
 
 CREATE INDEX ON runs (finished_at);
+
+-- Finds the files of a recent version without passing a week of replaced ones.
+CREATE INDEX ON files (table_id, removed_version) WHERE NOT merged;

@@ -20,6 +20,10 @@ var ErrUnsettled = errors.New("the file is still being written")
 // ErrNoFolder is the cause when a path's folder is not there.
 var ErrNoFolder = errors.New("does not exist: create the folder or correct the path")
 
+// RestForFile spaces out the listings of all files. In S3 that makes one request, of
+// 1,000 objects, in two seconds.
+const RestForFile = 2 * time.Millisecond
+
 // File is one input file. Its Key is relative to the folder that the path names.
 type File struct {
 	blob.Object

@@ -17,8 +17,6 @@ import (
 )
 
 const (
-	// restForObject spaces full listings: a request, of 1,000 objects, every two seconds.
-	restForObject = 2 * time.Millisecond
 	// tailObjects is how many of the last keys a poll lists again, since uploads that
 	// overlap finish out of order.
 	tailObjects = 50
@@ -61,7 +59,7 @@ func openBucket(ctx context.Context, config Config) (Area, error) {
 
 func (b *bucket) List(ctx context.Context) ([]File, error) {
 	files, listed, err := b.list(ctx, b.base, b.selection, "")
-	b.nextListing, b.tailAfter = time.Now().Add(time.Duration(listed)*restForObject), ""
+	b.nextListing, b.tailAfter = time.Now().Add(time.Duration(listed)*RestForFile), ""
 	if len(files) > tailObjects && !strings.HasSuffix(b.store.URL(""), directoryBucketEnding) && cameInOrder(files) {
 		b.followTail(files)
 	}

@@ -29,7 +29,6 @@ const (
 	// time, or requests to its server, than a small one.
 	restForDirectory = 500 * time.Microsecond
 	restForName      = 10 * time.Microsecond
-	sweepRestForName = 2 * time.Millisecond
 	leastSweepRest   = time.Second
 	// The least rest grows with the time since a file last came or waited to be read.
 	leastRest    = 100 * time.Millisecond
@@ -125,7 +124,7 @@ func (f *folder) Verify(context.Context) error { return nil }
 func (f *folder) Poll(ctx context.Context) ([]File, error) {
 	if time.Now().After(f.nextSweep) {
 		files, err := f.List(ctx)
-		f.nextSweep = time.Now().Add(max(leastSweepRest, time.Duration(f.namesRead)*sweepRestForName))
+		f.nextSweep = time.Now().Add(max(leastSweepRest, time.Duration(f.namesRead)*RestForFile))
 		return files, err
 	}
 	for _, key := range f.unsettled {
