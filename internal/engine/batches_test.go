@@ -16,14 +16,16 @@ const lastTime = 100_000
 
 // batchQueries reads testdata/batches.sql. It returns a pipeline that has each query
 // as a streaming table, a materialized view and a plain view, and the queries' names.
-func batchQueries(t *testing.T) (pipeline string, names []string) {
+// A join of two streams keeps memoryRows of each side in memory.
+func batchQueries(t *testing.T, memoryRows int) (pipeline string, names []string) {
 	text := regexp.MustCompile(`(?m)^--.*`).ReplaceAllString(string(must(os.ReadFile("testdata/batches.sql"))(t)), "")
 	streams := strings.NewReplacer("{", "STREAM ", "}", " WATERMARK t DELAY OF INTERVAL 10 SECONDS")
 	tables := strings.NewReplacer("{", "", "}", "")
 	for entry := range strings.SplitSeq(strings.TrimSuffix(strings.TrimSpace(text), ";"), ";") {
 		name, query, _ := strings.Cut(strings.TrimSpace(entry), ":")
 		names = append(names, name)
-		pipeline += fmt.Sprintf("CREATE OR REFRESH STREAMING TABLE %[1]s AS %[2]s;\nCREATE VIEW %[1]s_batch AS %[3]s;\n", name, streams.Replace(query), tables.Replace(query))
+		pipeline += fmt.Sprintf("CREATE OR REFRESH STREAMING TABLE %[1]s TBLPROPERTIES ('sluice.state.memoryRows' = '%[4]d') AS %[2]s;\nCREATE VIEW %[1]s_batch AS %[3]s;\n",
+			name, streams.Replace(query), tables.Replace(query), memoryRows)
 		if strings.HasPrefix(name, "both_") {
 			pipeline += fmt.Sprintf("CREATE OR REFRESH MATERIALIZED VIEW %s_view AS %s;\n", name, tables.Replace(query))
 		}
@@ -62,9 +64,13 @@ func differences(names []string) string {
 }
 
 func TestStateful_BatchesAndRestartsChangeNothing(t *testing.T) {
-	pipeline, names := batchQueries(t)
 	t.Parallel()
-	for seed, continuous := range []bool{false, true} {
+	for seed, shape := range []struct {
+		continuous bool
+		memoryRows int
+	}{{false, 10}, {true, 1000}, {true, 3}} {
+		continuous := shape.continuous
+		pipeline, names := batchQueries(t, shape.memoryRows)
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			w, random, clocks := newWorld(t), rand.New(rand.NewPCG(uint64(seed), 1)), map[string]*int{"a": new(100), "b": new(100)}

@@ -53,7 +53,7 @@ func (x *execution) newStateStep() *stateful.Step {
 		Relations: x.relations(), Changed: map[string]bool{},
 		Before: stateful.Never, After: stateful.Never, Quarantine: x.quarantineLate,
 		Edited: x.checkpoint.Fingerprint != x.Fingerprint, Reset: x.Kind == planner.Recompute && !x.refresh.incremental,
-		Brief: !x.pass.continuous, MaxRows: x.program.State.MaxRows,
+		Brief: !x.pass.continuous, Limits: x.program.State.Limits,
 	}
 	for i, slice := range x.slices {
 		step.Changed[x.Inputs[i].Relation] = slice.Query != ""

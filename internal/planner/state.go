@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"sluice/internal/duck"
@@ -26,7 +25,7 @@ type State struct {
 	// additions. With Keyed, it gives only those of the groups that have changed.
 	Complete bool
 	Keyed    *stateful.Aggregate
-	MaxRows  int64
+	Limits   stateful.Limits
 }
 
 // Updates reports whether the program changes rows that it has written.
@@ -123,19 +122,18 @@ func (p *Program) adopt(result *split.Result, target *Dataset) error {
 	if len(result.Signature) == 0 {
 		return nil
 	}
-	p.State = &State{Watermarks: result.Watermarks, Complete: result.Complete, Keyed: result.Keyed, MaxRows: stateful.DefaultMaxRows}
+	p.State = &State{Watermarks: result.Watermarks, Complete: result.Complete, Keyed: result.Keyed}
 	for _, stage := range result.Stages {
 		p.State.Stages = append(p.State.Stages, &Stage{
 			Relation: stage.Relation, Query: stage.Query, Operator: stage.Operator, Columns: stage.Columns, Checks: p.stage(stage.Relation).Checks,
 		})
 	}
+	var err error
+	if p.State.Limits, err = stateful.ReadLimits(target.Declared.Properties); err != nil {
+		return fault.At(target.Position, "%s", err)
+	}
 	if target.Kind == store.MaterializedView { // whose state only saves work, and so must not stop it
-		p.State.MaxRows = math.MaxInt64
-	} else if limit, given := target.Declared.Properties[stateful.MaxRowsProperty]; given {
-		var err error
-		if p.State.MaxRows, err = strconv.ParseInt(limit, 10, 64); err != nil || p.State.MaxRows < 1 {
-			return fault.At(target.Position, "%s must be a whole number above 0, not '%s'", stateful.MaxRowsProperty, limit)
-		}
+		p.State.Limits.MaxRows = math.MaxInt64
 	}
 	return nil
 }

@@ -86,7 +86,7 @@ func (j *Join) Tables() (tables []*Table) {
 				side.matched = newRoster(j.Name+" "+name+" matched", holds)
 			}
 			side.rows = newTable(j.Name+" "+name, holds, columns)
-			side.rows.followsInput = true
+			side.rows.followsInput, side.rows.files = true, true
 		}
 		if tables = append(tables, side.rows); side.matched != nil {
 			tables = append(tables, side.matched)
@@ -141,7 +141,7 @@ func (j *Join) admit(ctx context.Context, s *Step, i int) error {
 		return side.Late.quarantine(ctx, s)
 	}
 	var late int64
-	count := fmt.Sprintf("SELECT count(*) FROM %s WHERE %s AND %s <= %d", side.rows.name, s.added(), LateColumn, s.Before)
+	count := "SELECT count(*) FROM (" + side.rows.fresh(s, fmt.Sprintf("%s <= %d", LateColumn, s.Before)) + ")"
 	err := s.Draft.DB.QueryRowContext(ctx, count).Scan(&late)
 	s.Late += late
 	return duck.Classify(err)
@@ -149,7 +149,6 @@ func (j *Join) admit(ctx context.Context, s *Step, i int) error {
 
 // pairs returns queries for the pairs in which at least one row is new.
 func (j *Join) pairs(ctx context.Context, s *Step) (parts []string, err error) {
-	fresh := s.added() + " AND " + outlives(Never)
 	for i, side := range j.Sides {
 		other := j.Sides[1-i].rows
 		if side.rows.added == 0 || other.rows == 0 {
@@ -157,17 +156,20 @@ func (j *Join) pairs(ctx context.Context, s *Step) (parts []string, err error) {
 		}
 		partners := outlives(s.Before)
 		if other.added > 0 && i == 0 {
-			partners = "(" + partners + " OR " + fresh + ")"
+			partners = "(" + partners + " OR " + s.added() + " AND " + outlives(Never) + ")"
 		} else if other.added > 0 {
 			partners += " AND NOT " + s.added()
 		}
+		var from [2]string
+		from[i] = side.rows.fresh(s, outlives(Never))
 		if other.rows >= narrowFrom {
-			if partners, err = narrow(ctx, s, partners, side.rows.where(fresh)); err != nil {
+			if partners, err = narrow(ctx, s, partners, from[i]); err != nil {
 				return nil, err
 			}
 		}
-		var from [2]string
-		from[i], from[1-i] = side.rows.where(fresh), other.where(partners)
+		if from[1-i], err = other.all(ctx, partners); err != nil {
+			return nil, err
+		}
 		pairs := j.On
 		pairs.SQL = fmt.Sprintf("SELECT %s, %s FROM (%s) %s JOIN (%s) %s ON %s", j.values(0), j.values(1), from[0], SideAliases[0], from[1], SideAliases[1], j.On.SQL)
 		parts = append(parts, pairs.Over(s.Relations))
@@ -207,14 +209,22 @@ func (j *Join) outcomes(ctx context.Context, s *Step, pairs []string) (parts []s
 		}
 	}
 	for i, side := range j.Sides {
-		const sift = "SELECT %s FROM (%s) %s %s JOIN (%s) m ON %s"
-		switch alias := SideAliases[i]; {
+		var wanted, listing string
+		var kind JoinKind
+		switch {
 		case j.Kind.Pads(i) && (s.After > s.Before || side.rows.added > 0):
-			leaving := side.rows.where(fmt.Sprintf("%s <= %d AND (%s OR %s)", ExpiryColumn, s.After, outlives(s.Before), s.added()))
-			parts = append(parts, fmt.Sprintf(sift, j.values(i), leaving, alias, Anti, side.matched.where("true"), listed("m", alias)))
+			wanted, kind, listing = fmt.Sprintf("%s <= %d AND (%s OR %s)", ExpiryColumn, s.After, outlives(s.Before), s.added()), Anti, "true"
 		case j.Kind == Semi && i == 0 && side.matched.added > 0:
-			parts = append(parts, fmt.Sprintf(sift, j.values(i), side.rows.where("true"), alias, Semi, side.matched.where(s.added()), listed("m", alias)))
+			wanted, kind, listing = "true", Semi, s.added()
+		default:
+			continue
 		}
+		rows, err := side.rows.all(ctx, wanted)
+		if err != nil {
+			return nil, err
+		}
+		alias := SideAliases[i]
+		parts = append(parts, fmt.Sprintf("SELECT %s FROM (%s) %s %s JOIN (%s) m ON %s", j.values(i), rows, alias, kind, side.matched.where(listing), listed("m", alias)))
 	}
 	return parts, nil
 }

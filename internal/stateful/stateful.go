@@ -102,8 +102,8 @@ type Step struct {
 	// Reset drops all stored state.
 	Reset bool
 	// Brief means that the run may not last, so eviction is not put off.
-	Brief   bool
-	MaxRows int64
+	Brief bool
+	Limits
 }
 
 // Feeds reports whether the step brings the query any new rows.

@@ -13,12 +13,6 @@ import (
 	"sluice/internal/schema"
 )
 
-// MaxRowsProperty is the table property that caps each of its flows' Tables.
-const (
-	MaxRowsProperty = "sluice.state.maxRows"
-	DefaultMaxRows  = 100_000_000
-)
-
 // A table looks for dead rows when it has grown by half and by leastGrowth rows,
 // and after censusInterval if the watermark moves.
 const (
@@ -37,11 +31,19 @@ type Table struct {
 	columns schema.Columns
 	// followsInput means that a column which is new in the input is NULL in old rows.
 	followsInput bool
+	// files means that old rows may be left out of the copy.
+	files bool
 
 	log *draft.Table
-	// name is that of the copy, which has rows rows, the last added of them new.
+	// name is that of the copy. The table has rows rows, the last added of them new.
 	name        string
 	rows, added int64
+	// The copy lacks filed of them: the log's rows up to its version filedThrough.
+	filed, filedThrough int64
+	// inBulk means that the last batch was large. The next then goes past the copy, and
+	// direct is a query for it.
+	inBulk bool
+	direct string
 	// outdated means that the log must be written anew.
 	outdated     bool
 	nextCensus   int64
@@ -69,14 +71,17 @@ func (t *Table) Open(ctx context.Context, s *Step) (err error) {
 		return err
 	}
 	t.outdated = s.Reset || len(t.log.Columns) > 0 && !t.log.Columns.Equal(t.stored())
+	if t.name == "" {
+		t.name = fmt.Sprintf("%sstate_%d", schema.InternalPrefix, copies.Add(1))
+	}
+	if t.files && !t.outdated && t.log.Rows > s.MemoryRows {
+		return t.fileAll(ctx, s)
+	}
 	rows := t.columns.EmptyQuery()
 	if !s.Reset && t.log.Rows > 0 {
 		if rows, err = t.load(ctx); err != nil {
 			return err
 		}
-	}
-	if t.name == "" {
-		t.name = fmt.Sprintf("%sstate_%d", schema.InternalPrefix, copies.Add(1))
 	}
 	return t.fill(ctx, s, rows)
 }
@@ -105,11 +110,16 @@ func widens(from, to schema.Type) bool {
 
 // fill replaces the copy. Deleting rows from it would not give their memory back.
 func (t *Table) fill(ctx context.Context, s *Step, rows string) error {
-	values := t.columns.Join(func(c schema.Column) string {
-		return "CAST(" + c.Quoted() + " AS " + c.Type.DuckDB() + ") AS " + c.Quoted()
-	})
-	statement := "CREATE OR REPLACE TEMP TABLE " + t.name + " AS SELECT " + values + " FROM (" + rows + ")"
+	t.filed = 0
+	statement := "CREATE OR REPLACE TEMP TABLE " + t.name + " AS " + t.typed(rows)
 	return duck.Classify(s.Draft.DB.QueryRowContext(ctx, statement).Scan(&t.rows))
+}
+
+// typed gives a query the table's columns and types.
+func (t *Table) typed(rows string) string {
+	return "SELECT " + t.columns.Join(func(c schema.Column) string {
+		return "CAST(" + c.Quoted() + " AS " + c.Type.DuckDB() + ") AS " + c.Quoted()
+	}) + " FROM (" + rows + ")"
 }
 
 // Close frees the copy.
@@ -145,10 +155,16 @@ func storedType(t schema.Type) schema.Type {
 	return t
 }
 
-// add puts a query's rows, which have the table's columns in order, into the copy.
+// add takes in a query's rows, which have the table's columns in order.
 func (t *Table) add(ctx context.Context, s *Step, rows string) (err error) {
-	t.added, err = s.Draft.Exec(ctx, fmt.Sprintf("INSERT INTO %s SELECT *, %s FROM (%s)", t.name, s.id(), rows))
-	t.rows += t.added
+	rows = fmt.Sprintf("SELECT *, %s FROM (%s)", s.id(), rows)
+	if t.inBulk && !t.outdated {
+		err = t.file(ctx, s, rows)
+	} else {
+		t.added, err = s.Draft.Exec(ctx, "INSERT INTO "+t.name+" "+rows)
+		t.rows += t.added
+	}
+	t.inBulk = t.files && t.added > s.MemoryRows/bulkShare
 	return err
 }
 
@@ -159,9 +175,13 @@ func (t *Table) where(condition string) string {
 // save logs those of the step's new rows that are live. If that would leave the log
 // mostly dead, it writes it anew from compacted, which says as much as live does.
 func (t *Table) save(ctx context.Context, s *Step, live, compacted string) error {
-	added := t.added
-	t.added = 0
+	unlogged := t.added > 0 && t.direct == ""
+	t.added, t.direct = 0, ""
 	if t.isCensusDue(s) {
+		compacted, err := t.withFiled(ctx, compacted, outlives(s.After))
+		if err != nil {
+			return err
+		}
 		var kept int64
 		if err := s.Draft.DB.QueryRowContext(ctx, "SELECT count(*) FROM ("+compacted+")").Scan(&kept); err != nil {
 			return duck.Classify(err)
@@ -171,14 +191,17 @@ func (t *Table) save(ctx context.Context, s *Step, live, compacted string) error
 				kept, t.holds, s.MaxRows, MaxRowsProperty)
 		}
 		if t.outdated || 2*kept <= t.rows || t.rows > s.MaxRows {
-			return t.rewrite(ctx, s, compacted)
+			return t.rewrite(ctx, s, compacted, kept)
 		}
 		t.noteCensus()
 	}
-	if added == 0 {
+	if !unlogged {
 		return nil
 	}
 	_, err := t.log.Append(ctx, "SELECT * FROM ("+live+") WHERE "+s.added(), t.stored())
+	if err == nil && t.files && t.rows-t.filed > s.MemoryRows {
+		return t.fileAll(ctx, s)
+	}
 	return err
 }
 
@@ -191,11 +214,18 @@ func (t *Table) noteCensus() {
 	t.nextCensus, t.latestCensus = t.rows+max(t.rows/2, leastGrowth), time.Now()
 }
 
-func (t *Table) rewrite(ctx context.Context, s *Step, rows string) error {
+func (t *Table) rewrite(ctx context.Context, s *Step, rows string, count int64) error {
+	defer t.noteCensus()
+	if t.files && count > s.MemoryRows {
+		if _, err := t.log.Replace(ctx, rows, t.stored()); err != nil {
+			return err
+		}
+		t.outdated = false
+		return t.fileAll(ctx, s)
+	}
 	if err := t.fill(ctx, s, rows); err != nil {
 		return err
 	}
-	t.noteCensus()
 	if t.rows == 0 && t.log.Rows == 0 && !t.outdated {
 		return nil
 	}
