@@ -67,9 +67,11 @@ func (l *Lake) Scan(ctx context.Context, columns schema.Columns, files []store.F
 	var queries []string
 	start := 0
 	for _, run := range runs(chosen, func(a, b store.File) bool { return a.Width == b.Width }) {
-		end := start + len(run)
-		queries = append(queries, options.query(columns, run, indexes[start:end], scan.Paths[start:end]))
-		start = end
+		for _, part := range smallStartApart(run) {
+			end := start + len(part)
+			queries = append(queries, options.query(columns, part, indexes[start:end], scan.Paths[start:end]))
+			start = end
+		}
 	}
 	scan.SQL = strings.Join(queries, " UNION ALL ")
 	if len(queries) > 1 {
@@ -88,6 +90,16 @@ func runs[F any](files []F, together func(a, b F) bool) [][]F {
 		}
 	}
 	return result
+}
+
+// smallStartApart keeps large files from passing for small. DuckDB takes each file of
+// a query to be as large as the first, and builds a join from the smaller side.
+func smallStartApart(files []store.File) [][]store.File {
+	large := max(rowGroupRows, 8*files[0].Rows)
+	if i := slices.IndexFunc(files, func(f store.File) bool { return f.Rows >= large }); i > 0 {
+		return append([][]store.File{files[:i]}, smallStartApart(files[i:])...)
+	}
+	return [][]store.File{files}
 }
 
 // fetch makes the files local, and pins those that are in the cache.
@@ -134,40 +146,37 @@ func (o ScanOptions) added() schema.Columns {
 }
 
 func (o ScanOptions) query(columns schema.Columns, files []store.File, indexes, paths []string) string {
-	var rows int64
-	var cutsStart, cutsEnd bool
+	var merged, cutsStart, cutsEnd bool
 	versions := make([]string, len(files))
 	for i, file := range files {
-		rows += file.Rows
 		versions[i] = strconv.FormatInt(file.FirstVersion, 10)
 		if file.FirstVersion != file.LastVersion {
-			versions[i] = "NULL"
+			versions[i], merged = "NULL", true
 			cutsStart = cutsStart || file.FirstVersion <= o.After
 			cutsEnd = cutsEnd || o.beyond(file.LastVersion)
 		}
 	}
 	width := min(files[0].Width, len(columns))
-	selected := []string{projection(columns, width)}
-	var conditions []string
+	selected, from, version := []string{projection(columns, width)}, readParquet(paths, columns[:width]), ofFile(versions)
+	if merged && o.WithVersion || cutsStart || cutsEnd {
+		// A file of one version has no such column. Its default passes the
+		// conditions, which stay plain enough to skip row groups.
+		from, version = readWithVersion(paths, columns[:width], o.After+1), "coalesce("+version+", v)"
+	}
 	if o.WithVersion {
-		selected = append(selected, "coalesce("+ofFile(versions)+", v) AS "+VersionColumn)
+		selected = append(selected, version+" AS "+VersionColumn)
 	}
 	if o.WithFile {
 		selected = append(selected, ofFile(indexes)+" AS "+FileColumn)
 	}
+	var conditions []string
 	if cutsStart {
 		conditions = append(conditions, fmt.Sprint("v > ", o.After))
 	}
 	if cutsEnd {
 		conditions = append(conditions, fmt.Sprint("v <= ", o.Through))
 	}
-	read := fields(columns[:width])
-	if o.WithVersion || len(conditions) > 0 {
-		// A file of one version has no such column. Its default passes the
-		// conditions, which stay plain enough to skip row groups.
-		read = append(read, field(VersionColumn, "v", "BIGINT", duck.String(strconv.FormatInt(o.After+1, 10))))
-	}
-	query := "SELECT " + strings.Join(selected, ", ") + " FROM " + readParquet(paths, rows, read)
+	query := "SELECT " + strings.Join(selected, ", ") + " FROM " + from
 	if len(conditions) > 0 {
 		query += " WHERE " + strings.Join(conditions, " AND ")
 	}
@@ -179,16 +188,7 @@ func ofFile(values []string) string {
 	return "([" + strings.Join(values, ", ") + "]::BIGINT[])[file_index::BIGINT + 1]"
 }
 
-// fields reads columns as c0, c1 and so on, so that none hides one of DuckDB's
-// own, such as file_index. projection gives them back their names.
-func fields(columns schema.Columns) []string {
-	read := make([]string, len(columns))
-	for i, column := range columns {
-		read[i] = field(column.Name, "c"+strconv.Itoa(i), column.Type.DuckDB(), "NULL")
-	}
-	return read
-}
-
+// projection gives the columns that readParquet reads their names back.
 func projection(columns schema.Columns, width int) string {
 	selected := make([]string, len(columns))
 	for i, column := range columns {
@@ -204,16 +204,34 @@ func projection(columns schema.Columns, width int) string {
 	return strings.Join(selected, ", ")
 }
 
-func field(name, alias, duckType, ifMissing string) string {
-	return fmt.Sprintf("%s: {name: '%s', type: %s, default_value: %s}", duck.String(name), alias, duck.String(duckType), ifMissing)
+// readParquet reads columns as c0, c1 and so on, so that none hides one of DuckDB's
+// own, such as file_index.
+func readParquet(paths []string, columns schema.Columns) string {
+	types, aliases := make([]string, len(columns)), make([]string, len(columns))
+	for i, column := range columns {
+		types[i], aliases[i] = column.Quoted()+": "+duck.String(column.Type.DuckDB()), "c"+strconv.Itoa(i)
+	}
+	return fmt.Sprintf("read_parquet(%s, bound_schema = {%s}, hive_partitioning = false) AS stored(%s)",
+		fileList(paths), strings.Join(types, ", "), strings.Join(aliases, ", "))
 }
 
-// readParquet names each file in a struct, which DuckDB never takes for a glob.
-func readParquet(paths []string, rows int64, fields []string) string {
+// readWithVersion is readParquet with VersionColumn as v. Only this form can fill in a
+// missing column, but DuckDB plans it as if it gave one row.
+func readWithVersion(paths []string, columns schema.Columns, ifMissing int64) string {
+	const field = "%s: {name: '%s', type: %s, default_value: %s}"
+	var fields []string
+	for i, column := range columns {
+		fields = append(fields, fmt.Sprintf(field, duck.String(column.Name), "c"+strconv.Itoa(i), duck.String(column.Type.DuckDB()), "NULL"))
+	}
+	fields = append(fields, fmt.Sprintf(field, duck.String(VersionColumn), "v", "'BIGINT'", duck.String(strconv.FormatInt(ifMissing, 10))))
+	return fmt.Sprintf("read_parquet(%s, schema = MAP {%s}, hive_partitioning = false)", fileList(paths), strings.Join(fields, ", "))
+}
+
+// fileList names each file in a struct, which DuckDB never takes for a glob.
+func fileList(paths []string) string {
 	files := make([]string, len(paths))
 	for i, path := range paths {
 		files[i] = "{filename: " + duck.String(path) + "}"
 	}
-	return fmt.Sprintf("read_parquet([%s], schema = MAP {%s}, hive_partitioning = false, explicit_cardinality = %d)",
-		strings.Join(files, ", "), strings.Join(fields, ", "), rows)
+	return "[" + strings.Join(files, ", ") + "]"
 }

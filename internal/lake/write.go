@@ -125,7 +125,7 @@ func (l *Lake) split(ctx context.Context, db duck.Session, table store.Table, wh
 	var files []store.File
 	for start := int64(0); start < whole.Rows; start += rowsEach {
 		file, err := l.encode(ctx, db, table, fmt.Sprintf("SELECT %s FROM %s WHERE file_row_number >= %d AND file_row_number < %d",
-			projection(table.Columns, whole.Width), readParquet([]string{local}, whole.Rows, fields(table.Columns)), start, start+rowsEach), inOrder)
+			projection(table.Columns, whole.Width), readParquet([]string{local}, table.Columns), start, start+rowsEach), inOrder)
 		if err == nil {
 			err = l.upload(ctx, file)
 		}
