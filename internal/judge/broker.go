@@ -30,6 +30,8 @@ transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
 group.initial.rebalance.delay.ms=0
 log.retention.ms=-1
+broker.heartbeat.interval.ms=500
+broker.session.timeout.ms=4000
 log.message.timestamp.after.max.ms=9223372036854775807
 num.partitions=%[5]d
 `
@@ -41,21 +43,25 @@ type kafkaNode struct {
 	// Each of these is added to what every node has.
 	listeners, properties string
 	formatArgs            []string
+
+	// Both are set by start.
+	arguments []string
+	kill      func()
 }
 
 // StartKafka runs Apache Kafka without sign-in, with its data in dir. A topic is
 // created, with so many partitions, when a producer first names it.
 func StartKafka(ctx context.Context, dir string, partitions int) (brokers string, stop func(), err error) {
-	return kafkaNode{dir: dir, partitions: partitions}.start(ctx)
+	return (&kafkaNode{dir: dir, partitions: partitions}).start(ctx)
 }
 
-func (n kafkaNode) start(ctx context.Context) (brokers string, stop func(), err error) {
+func (n *kafkaNode) start(ctx context.Context) (brokers string, stop func(), err error) {
 	classPath, err := InstallClassPath(ctx, "org.apache.kafka:kafka_2.13:"+kafkaVersion, "org.slf4j:slf4j-simple:1.7.36")
 	if err != nil {
 		return "", nil, err
 	}
-	plain, plainErr := localstack.FreePort(0)
-	controller, controllerErr := localstack.FreePort(0)
+	plain, plainErr := SteadyPort()
+	controller, controllerErr := SteadyPort()
 	properties := filepath.Join(n.dir, "server.properties")
 	text := fmt.Sprintf(kafkaProperties, filepath.Join(n.dir, "data"), plain, controller, n.listeners, n.partitions) + n.properties
 	if err := errors.Join(plainErr, controllerErr, os.WriteFile(properties, []byte(text), 0o600)); err != nil {
@@ -66,7 +72,16 @@ func (n kafkaNode) start(ctx context.Context) (brokers string, stop func(), err 
 	if err := usercache.Run(ctx, "java", slices.Concat(java, format, n.formatArgs)...); err != nil {
 		return "", nil, err
 	}
-	stop, err = localstack.StartDisposable(ctx, exec.Command("java", append(java, "kafka.Kafka", properties)...),
-		filepath.Join(n.dir, "kafka.log"), "Kafka Server started")
-	return fmt.Sprintf("127.0.0.1:%d", plain), stop, err
+	n.arguments, n.kill = append(java, "kafka.Kafka", properties), func() {}
+	return fmt.Sprintf("127.0.0.1:%d", plain), func() { n.kill() }, n.restart(ctx)
+}
+
+// restart kills the node if it runs, and returns once it serves.
+func (n *kafkaNode) restart(ctx context.Context) error {
+	n.kill()
+	kill, err := localstack.StartDisposable(ctx, exec.Command("java", n.arguments...), filepath.Join(n.dir, "kafka.log"), "Kafka Server started")
+	if err == nil {
+		n.kill = kill
+	}
+	return err
 }

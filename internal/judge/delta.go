@@ -4,6 +4,7 @@ import (
 	"bytes"
 	_ "embed"
 	"encoding/json"
+	"fmt"
 	"os/exec"
 	"testing"
 )
@@ -17,6 +18,8 @@ type DeltaRequest struct {
 	Location string
 	// Version is a commit's number; nil means the newest.
 	Version *int64
+	// Only names the columns that Rows are to have; nil means all.
+	Only []string
 	// CheckSkipping looks up every value of every plain column, and fails the test
 	// if skipping files by their statistics loses a row. It is for small tables.
 	CheckSkipping bool
@@ -39,26 +42,36 @@ type DeltaTable struct {
 // ReadDelta reads a Delta table with delta-rs.
 func ReadDelta(t testing.TB, request DeltaRequest) DeltaTable {
 	t.Helper()
-	argument, err := json.Marshal(request)
-	if err != nil {
-		t.Fatal(err)
-	}
+	tables, err := ReadDeltas(t, request)
+	must(t, err)
+	return tables[0]
+}
+
+// ReadDeltas reads several tables for the price of starting delta-rs once.
+func ReadDeltas(t testing.TB, requests ...DeltaRequest) ([]DeltaTable, error) {
+	t.Helper()
+	argument, err := json.Marshal(requests)
+	must(t, err)
 	var complaints bytes.Buffer
 	command := exec.CommandContext(t.Context(), Python(t, "deltalake==1.8.0", "pyarrow==27.0.0"), "-c", deltaScript, string(argument))
 	command.Stderr = &complaints
 	output, err := command.Output()
-	var reply struct {
+	var replies []struct {
 		DeltaTable
 		Lost []string
 	}
 	if err == nil {
-		err = json.Unmarshal(output, &reply)
+		err = json.Unmarshal(output, &replies)
 	}
 	if err != nil {
-		t.Fatalf("read %s with delta-rs: %v\n%s", request.Location, err, &complaints)
+		return nil, fmt.Errorf("read with delta-rs: %w\n%s", err, &complaints)
 	}
-	for _, loss := range reply.Lost {
-		t.Error(loss)
+	var tables []DeltaTable
+	for _, reply := range replies {
+		for _, loss := range reply.Lost {
+			t.Error(loss)
+		}
+		tables = append(tables, reply.DeltaTable)
 	}
-	return reply.DeltaTable
+	return tables, nil
 }

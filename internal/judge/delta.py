@@ -1,4 +1,4 @@
-"""Reads a Delta table with delta-rs. Takes a request and prints a reply, as JSON."""
+"""Reads Delta tables with delta-rs. Takes requests and prints replies, as JSON."""
 
 import datetime
 import decimal
@@ -86,14 +86,14 @@ def lost_rows(table, rows):
     return lost
 
 
-def main():
-    request = json.loads(sys.argv[1])
+def read(request):
+    print("reading", request["Location"], file=sys.stderr)
     options = {"AWS_ALLOW_HTTP": "true"} if request["Location"].startswith("s3://") else None
     table = DeltaTable(request["Location"], version=request["Version"], storage_options=options)
     fields = json.loads(table.schema().to_json())["fields"]
-    rows = table.to_pyarrow_dataset().to_table()
+    rows = table.to_pyarrow_dataset().to_table(columns=request["Only"])
     columns = [column.to_pylist(maps_as_pydicts="strict") for column in rows.columns]
-    reply = {
+    return {
         "Version": table.version(),
         "Description": table.metadata().description,
         "Columns": [
@@ -103,8 +103,7 @@ def main():
         "Rows": sorted([spell(value) for value in row] for row in zip(*columns)),
         "Lost": lost_rows(table, rows) if request["CheckSkipping"] else [],
     }
-    print(json.dumps(reply), flush=True)
-    os._exit(0)  # pyarrow's threads can abort an orderly exit
 
 
-main()
+print(json.dumps([read(request) for request in json.loads(sys.argv[1])]), flush=True)
+os._exit(0)  # pyarrow's threads can abort an orderly exit

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"sluice/internal/localstack"
 	"sluice/internal/stacktest/testcert"
 )
 
@@ -27,6 +26,8 @@ type KafkaBroker struct {
 	SecureBrokers      string
 	Username, Password string
 	Certificate        string // PEM, to trust
+	// Crash kills the broker and returns once it serves again. Calls must not overlap.
+	Crash func() error
 }
 
 // Kafka runs Apache Kafka, from Maven Central, as one KRaft node until the test
@@ -35,20 +36,21 @@ func Kafka(t testing.TB) KafkaBroker {
 	t.Helper()
 	dir := t.TempDir()
 	certificate := testcert.New(t)
-	port, err := localstack.FreePort(0)
+	port, err := SteadyPort()
 	must(t, err)
 	broker := KafkaBroker{SecureBrokers: fmt.Sprintf("127.0.0.1:%d", port), Username: "reader", Password: rand.Text(), Certificate: certificate.PEM}
 	keystore := filepath.Join(dir, "keystore.pem")
 	must(t, os.WriteFile(keystore, []byte(certificate.KeyPEM+certificate.PEM), 0o600))
 	credential := fmt.Sprintf("=[name=%s,password=%s]", broker.Username, broker.Password)
-	brokers, stop, err := kafkaNode{
+	node := &kafkaNode{
 		dir: dir, partitions: 3, listeners: ",SECURE://" + broker.SecureBrokers,
 		properties: fmt.Sprintf(secureProperties, keystore, broker.Username, broker.Password),
 		formatArgs: []string{"--add-scram", "SCRAM-SHA-256" + credential, "--add-scram", "SCRAM-SHA-512" + credential},
-	}.start(t.Context())
+	}
+	brokers, stop, err := node.start(t.Context())
 	must(t, err)
 	t.Cleanup(stop)
-	broker.Brokers = brokers
+	broker.Brokers, broker.Crash = brokers, func() error { return node.restart(t.Context()) }
 	return broker
 }
 
