@@ -1,6 +1,6 @@
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: build demo lint lint-console test conformance bench
+.PHONY: build demo lint lint-console test conformance faults bench
 
 build:
 	go build -o bin/sluice ./tools/sluice
@@ -24,6 +24,12 @@ test:
 # Tests against outside judges, which they install from PyPI, Maven and conda-forge.
 conformance:
 	go test -timeout 40m -tags conformance -run '^TestConformance' ./...
+
+# The fault test, at length. See docs/reliability.md.
+FAULTS ?= 500
+SEED ?= 1
+faults:
+	go test -v -count=1 -timeout 0 -tags conformance -run '^TestConformanceFaults$$' ./tools/faults -faults $(FAULTS) -seed $(SEED)
 
 # Run it alone, on an idle machine. BENCH names some of the benchmarks.
 bench: build
