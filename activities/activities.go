@@ -26,6 +26,7 @@ import (
 type Activities struct {
 	Engine     *engine.Engine
 	Dispatcher *dispatch.Dispatcher
+	shares     shares
 }
 
 // Record notes the state of the workflow's run.

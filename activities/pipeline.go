@@ -29,7 +29,7 @@ func (a *Activities) Process(ctx context.Context, work workflows.Work) (workflow
 		return workflows.Result{}, err
 	}
 	if run.State != store.RunCompleted { // else only the last attempt's answer was lost
-		if err := a.attempt(ctx, pipeline, run); err != nil {
+		if err := a.attempt(ctx, pipeline, run, max(1, work.Shards)); err != nil {
 			return workflows.Result{}, err
 		}
 	}
@@ -37,18 +37,22 @@ func (a *Activities) Process(ctx context.Context, work workflows.Work) (workflow
 	return workflows.Result{Run: run.ID, RowsWritten: total.Written}, unavailable(err)
 }
 
-func (a *Activities) attempt(ctx context.Context, pipeline store.Pipeline, run store.Run) error {
+func (a *Activities) attempt(ctx context.Context, pipeline store.Pipeline, run store.Run, shards int) error {
+	_, leave := a.shares.enter(pipeline.ID)
+	defer leave()
 	working, stop := untilWorkerStops(ctx)
 	defer stop()
-	failure := a.Engine.Run(working, run, func() { activity.RecordHeartbeat(ctx) })
-	switch {
+	failure := a.Engine.Lead(working, run, shards, func() { activity.RecordHeartbeat(ctx) })
+	switch other, reshard := errors.AsType[*engine.ParallelismError](failure); {
 	case failure == nil:
 		return a.end(ctx, run, store.RunCompleted, "")
 	case ctx.Err() != nil:
 		return ctx.Err() // the workflow knows why, and records it
 	case working.Err() != nil:
-		return temporal.NewApplicationErrorWithOptions("the worker is shutting down", workflows.HandOver,
-			temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
+		return handOver()
+	case reshard:
+		return temporal.NewApplicationErrorWithOptions(other.Error(), workflows.Reshard,
+			temporal.ApplicationErrorOptions{Details: []any{other.Shards}, Category: temporal.ApplicationErrorCategoryBenign})
 	}
 	class, state := fault.ClassOf(failure), store.RunFailed
 	// The run is ours, so whoever has the lease is about to find out that theirs is over.
@@ -60,6 +64,11 @@ func (a *Activities) attempt(ctx context.Context, pipeline store.Pipeline, run s
 	}
 	return temporal.NewApplicationErrorWithOptions(summarize(failure, pipeline), string(class),
 		temporal.ApplicationErrorOptions{NonRetryable: state.Final()})
+}
+
+func handOver() error {
+	return temporal.NewApplicationErrorWithOptions("the worker is shutting down", workflows.HandOver,
+		temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
 }
 
 // end records the outcome here and not through the workflow, which saves

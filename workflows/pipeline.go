@@ -30,6 +30,8 @@ const (
 type Work struct {
 	Pipeline   string
 	Continuous bool
+	// Shards is how many the workflow keeps going, if more than one.
+	Shards int `json:",omitempty"`
 }
 
 // RunPipeline processes all that the pipeline's sources hold now.
@@ -46,6 +48,7 @@ func StreamPipeline(ctx workflow.Context, input Input) error {
 type pipelineRun struct {
 	*control
 	continuous bool
+	shards     int
 }
 
 func runPipeline(ctx workflow.Context, input Input, continuous bool) (Result, error) {
@@ -57,7 +60,7 @@ func runPipeline(ctx workflow.Context, input Input, continuous bool) (Result, er
 	if err != nil {
 		return Result{}, err
 	}
-	run := pipelineRun{control, continuous}
+	run := &pipelineRun{control: control, continuous: continuous}
 	for attempts := 0; ; attempts++ {
 		run.waitOutPause(ctx)
 		if ctx.Err() != nil {
@@ -78,7 +81,7 @@ func runPipeline(ctx workflow.Context, input Input, continuous bool) (Result, er
 	}
 }
 
-func (r pipelineRun) waitOutPause(ctx workflow.Context) {
+func (r *pipelineRun) waitOutPause(ctx workflow.Context) {
 	if r.pauseWanted && ctx.Err() == nil {
 		r.record(ctx, Paused)
 		_ = workflow.Await(ctx, func() bool { return !r.pauseWanted }) // fails only on a cancel
@@ -86,7 +89,7 @@ func (r pipelineRun) waitOutPause(ctx workflow.Context) {
 }
 
 // attempt runs the activity until it ends, or has wound down for a pause or a cancel.
-func (r pipelineRun) attempt(ctx workflow.Context) (result Result, err error) {
+func (r *pipelineRun) attempt(ctx workflow.Context) (result Result, err error) {
 	r.State = Running
 	activityCtx, interrupt := workflow.WithCancel(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: attemptTimeout,
@@ -95,7 +98,8 @@ func (r pipelineRun) attempt(ctx workflow.Context) (result Result, err error) {
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
 	}))
 	started := workflow.Now(ctx)
-	work := workflow.ExecuteActivity(activityCtx, processActivity, Work{r.Name, r.continuous})
+	work := workflow.ExecuteActivity(activityCtx, processActivity, Work{r.Name, r.continuous, r.shards})
+	defer r.runShards(activityCtx)()
 	if workflow.Await(ctx, func() bool { return work.IsReady() || r.pauseWanted }) == nil && !work.IsReady() {
 		interrupt()
 	}
@@ -107,10 +111,13 @@ func (r pipelineRun) attempt(ctx workflow.Context) (result Result, err error) {
 }
 
 // recover waits until the next attempt is due, or returns the error that ends the workflow.
-func (r pipelineRun) recover(ctx workflow.Context, err error) error {
+func (r *pipelineRun) recover(ctx workflow.Context, err error) error {
 	failure, reported := errors.AsType[*temporal.ApplicationError](err)
 	if temporal.IsCanceledError(err) || reported && failure.Type() == HandOver {
 		return nil
+	}
+	if reported && failure.Type() == Reshard {
+		return failure.Details(&r.shards)
 	}
 	r.Failures++
 	r.Cause = "its worker stopped answering"

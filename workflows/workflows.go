@@ -26,6 +26,7 @@ const (
 // The activities, which are the methods of activities.Activities.
 const (
 	processActivity    = "Process"
+	shardActivity      = "Shard"
 	recordActivity     = "Record"
 	beginJobActivity   = "BeginJob"
 	recordTaskActivity = "RecordTask"

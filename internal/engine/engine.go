@@ -8,6 +8,11 @@
 // All that the engine holds in memory is a cache of the catalog. A flow that fails
 // drops its part of that cache; a commit that fails ends the attempt and drops all
 // of it.
+//
+// With parallelism, the run that holds the lease is still the only one to commit. It
+// divides a source's next slice into parts, shards run the stateless flows on those
+// and write files, and a flow adopts the files in source order in place of running its
+// program. Whatever a shard cannot do, or may have done differently, the flow does itself.
 package engine
 
 import (
@@ -46,8 +51,14 @@ type Engine struct {
 // Run processes all that a pipeline's sources hold or, for a continuous run, goes
 // on until ctx ends. It calls alive at least once a second while it holds the
 // lease. Flows that failed come as a *FlowsError, and fault.ClassOf says whether
-// another attempt could help.
+// another attempt could help. It uses no shards, whatever the pipeline's parallelism.
 func (e *Engine) Run(ctx context.Context, run store.Run, alive func()) error {
+	return e.Lead(ctx, run, 0, alive)
+}
+
+// Lead is Run for a caller that has Serve called for the shards from 1 to before shards.
+// It ends with a *ParallelismError if that is not the pipeline's number.
+func (e *Engine) Lead(ctx context.Context, run store.Run, shards int, alive func()) error {
 	pipeline, err := e.Store.PipelineByID(ctx, run.PipelineID)
 	if err != nil {
 		return err
@@ -60,8 +71,14 @@ func (e *Engine) Run(ctx context.Context, run store.Run, alive func()) error {
 	watcher := &watcher{lease: lease, alive: alive}
 	ctx, stop := watcher.start(ctx)
 	defer stop()
+	if shards > 1 {
+		if err := e.Store.ClearParts(ctx, pipeline.ID); err != nil {
+			return err
+		}
+		defer e.serveBeside(ctx, pipeline.ID)()
+	}
 	for {
-		err := e.runDeployment(ctx, run, watcher)
+		err := e.runDeployment(ctx, run, shards, watcher)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -72,12 +89,15 @@ func (e *Engine) Run(ctx context.Context, run store.Run, alive func()) error {
 }
 
 // runDeployment runs the pipeline as it is deployed now.
-func (e *Engine) runDeployment(ctx context.Context, run store.Run, watcher *watcher) error {
-	u, err := e.openUpdate(ctx, run, watcher)
+func (e *Engine) runDeployment(ctx context.Context, run store.Run, shards int, watcher *watcher) error {
+	u, err := e.openUpdate(ctx, run, watcher, "")
 	if err != nil {
 		return err
 	}
 	defer u.close()
+	if u.shards = shards; shards > 0 && shards != u.plan.Parallelism {
+		return &ParallelismError{u.plan.Parallelism}
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watcher.follow(u.pipeline.Version, cancel)

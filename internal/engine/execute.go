@@ -169,6 +169,9 @@ func (x *execution) write(ctx context.Context) error {
 	if x.Kind == planner.DefineView {
 		return x.defineView(ctx)
 	}
+	if x.round != nil {
+		return x.adopt(ctx)
+	}
 	if err := x.quarantineRejected(ctx); err != nil {
 		return err
 	}

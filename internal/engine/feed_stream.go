@@ -15,6 +15,7 @@ import (
 type sourceStream struct {
 	*reader
 	stream source.Stream
+	crew   *crew
 	// The goroutine takes a permit before each read, and sends what it gets.
 	permit   signal
 	arrivals chan arrival
@@ -29,9 +30,11 @@ type sourceStream struct {
 	at     reach
 }
 
-// arrival is the outcome of one read. Without a slice, nothing was there.
+// arrival is the outcome of one read. Without a slice or a round, nothing was there.
 type arrival struct {
 	slice *source.Slice
+	// round gives the slice once it is joined.
+	round *round
 	shape source.Shape
 	// unseen says why there is no shape.
 	unseen string
@@ -43,7 +46,7 @@ type arrival struct {
 func (r *reader) openStream(ctx context.Context) *sourceStream {
 	// The goroutine outlives the step that opens the feed.
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s := &sourceStream{reader: r, permit: newSignal(), arrivals: make(chan arrival, 1), stop: stop, at: reach{behind: r.flow.behind}}
+	s := &sourceStream{reader: r, crew: r.flow.newCrew(), permit: newSignal(), arrivals: make(chan arrival, 1), stop: stop, at: reach{behind: r.flow.behind}}
 	start := r.start()
 	s.running.Go(func() { s.read(ctx, start) })
 	return s
@@ -53,7 +56,7 @@ func (s *sourceStream) read(ctx context.Context, start source.Start) {
 	stream, err := s.open(ctx, start)
 	next := arrival{err: err}
 	if err == nil {
-		s.stream, next = stream, readNext(ctx, stream)
+		s.stream, next = stream, s.readNext(ctx, stream)
 	}
 	for {
 		s.arrivals <- next
@@ -65,19 +68,21 @@ func (s *sourceStream) read(ctx context.Context, start source.Start) {
 		case <-ctx.Done():
 			return
 		case <-s.permit:
-			next = readNext(ctx, stream)
+			next = s.readNext(ctx, stream)
 		}
 	}
 }
 
-func readNext(ctx context.Context, stream source.Stream) arrival {
+func (s *sourceStream) readNext(ctx context.Context, stream source.Stream) arrival {
 	next := arrival{at: time.Now()}
-	next.slice, next.err = stream.Next(ctx)
+	if next.round, next.err = s.crew.read(ctx, stream); errors.Is(next.err, source.ErrUndivided) {
+		next.slice, next.err = stream.Next(ctx)
+	}
 	if errors.Is(next.err, io.EOF) {
 		next.ended, next.err = true, nil
 	}
 	switch {
-	case next.err != nil:
+	case next.err != nil, next.round != nil:
 	case next.slice != nil && len(next.slice.Columns) > 0:
 		next.shape = next.slice.Shape
 	default:
@@ -100,7 +105,7 @@ func (s *sourceStream) receive(ctx context.Context) {
 		s.held = &arrival{err: ctx.Err()}
 	case next := <-s.arrivals:
 		s.shape, s.unseen, s.known = next.shape, next.unseen, true
-		if next.slice != nil || next.err != nil {
+		if next.slice != nil || next.round != nil || next.err != nil {
 			s.held = &next
 			return
 		}
@@ -133,6 +138,7 @@ func (s *sourceStream) take(context.Context) (*source.Slice, error) {
 		s.at.asOf = s.held.at
 	}
 	s.held = nil
+	s.crew.keepAhead(lane.clock)
 	// A stream that has caught up reads after the commit, and so gets all that
 	// came meanwhile; reading ahead would make that wait a step longer.
 	readAhead := slice.Partial || !s.flow.pass.continuous
@@ -162,6 +168,7 @@ func (s *sourceStream) reach(ctx context.Context) reach {
 func (s *sourceStream) close() {
 	s.stop()
 	s.running.Wait()
+	s.crew.close()
 	if s.held == nil && len(s.arrivals) > 0 {
 		next := <-s.arrivals
 		s.held = &next

@@ -38,6 +38,8 @@ type tableStream struct {
 	// level is the next version to stop at because the table had caught up there.
 	level   int64
 	atLevel bool
+	// ofPart means that it is a shard's, whose versions are not the table's.
+	ofPart bool
 }
 
 func (f *flow) openTableStream(input *planner.Input) (*tableStream, error) {
@@ -96,7 +98,7 @@ func (s *tableStream) take(ctx context.Context) (slice *source.Slice, err error)
 	slice = &source.Slice{Shape: s.input.ShapeOf(s.table.Columns)}
 	var scan lake.Scan
 	switch {
-	case through == after:
+	case through == after, s.flow.round != nil:
 	case s.input.Changes:
 		scan, slice.Rows, err = s.changes(ctx, after, through)
 	default:
@@ -163,6 +165,8 @@ func (s *tableStream) count(ctx context.Context, scan lake.Scan) (rows int64, er
 func (s *tableStream) origin(after, through int64) string {
 	name := s.flow.pass.plan.Short(s.input.Dataset)
 	switch {
+	case s.ofPart:
+		return fmt.Sprintf("%s, from %s", name, s.own.draft.Origin)
 	case through > after+1:
 		return fmt.Sprintf("%s versions %d to %d", name, after+1, through)
 	case s.own != nil && s.own.lane == s.flow.lane && s.own.draft.Origin != "" && through == s.own.draft.NextVersion():

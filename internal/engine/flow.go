@@ -61,6 +61,8 @@ type flow struct {
 	// growing is the input that a materialized view's program can take in parts.
 	growing *planner.Input
 	traced  traced
+	// round, while it runs, is the shards' work that takes the place of its program.
+	round *round
 	// readsHidden means that an error could quote what the owner may not see.
 	readsHidden bool
 	// starved means that its one source has had nothing yet. That holds up no other
@@ -191,9 +193,13 @@ func (f *flow) attempt(ctx context.Context) (worked bool, err error) {
 		if !f.claimTarget() {
 			return false, nil
 		}
+		if ready, err := f.chooseRound(); err != nil || !ready {
+			return false, err
+		}
 		if err := f.run(ctx); err != nil {
 			return false, err
 		}
+		f.creditRound()
 		worked = true
 		if f.program == nil { // it still has no columns, and will say so in the next step
 			return true, nil

@@ -151,10 +151,19 @@ func (l *lane) now(ctx context.Context) (time.Time, error) {
 	if l.clockSet {
 		return l.clock, nil
 	}
-	l.clock = slices.MaxFunc([]time.Time{time.Now().Truncate(time.Microsecond), l.clock.Add(time.Microsecond)}, time.Time.Compare).UTC()
-	_, err := l.step.Exec(ctx, "SET VARIABLE "+planner.ClockVariable+" = "+timestamp(l.clock))
-	l.clockSet = err == nil
+	err := l.setClock(ctx, laterThan(l.clock))
 	return l.clock, err
+}
+
+func (l *lane) setClock(ctx context.Context, clock time.Time) error {
+	_, err := l.step.Exec(ctx, "SET VARIABLE "+planner.ClockVariable+" = "+timestamp(clock))
+	l.clock, l.clockSet = clock, err == nil
+	return err
+}
+
+// laterThan is the time now, or just after the one given if the machine's clock is behind that.
+func laterThan(earlier time.Time) time.Time {
+	return slices.MaxFunc([]time.Time{time.Now().Truncate(time.Microsecond), earlier.Add(time.Microsecond)}, time.Time.Compare).UTC()
 }
 
 func timestamp(t time.Time) string {

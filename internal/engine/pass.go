@@ -49,6 +49,8 @@ type table struct {
 	// staged, while the draft has a new version, may be a query for its rows in a
 	// temporary table.
 	staged string
+	// adopted, while the draft has a new version, may be the round that all its rows came from.
+	adopted *round
 	// rewriting is held from listing files to the commit that removes them, and by
 	// whatever else replaces the table's files.
 	rewriting sync.Mutex
@@ -123,7 +125,7 @@ func (u *update) openPass(ctx context.Context, options passOptions) (*pass, erro
 			return p, err
 		}
 		if i := slices.IndexFunc(earlier, func(e store.FlowProgress) bool { return e.Flow == planned.Name }); i >= 0 {
-			flow.progress.Counters, flow.progress.AsOf = earlier[i].Counters, earlier[i].AsOf
+			flow.progress.Counters, flow.progress.AsOf, flow.progress.Shards = earlier[i].Counters, earlier[i].AsOf, earlier[i].Shards
 		}
 	}
 	return p, p.loadPast(ctx)

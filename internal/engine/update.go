@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -37,9 +38,13 @@ type update struct {
 	// readers counts the sources opened, to give each its own names.
 	readers atomic.Int64
 	permits permits
+	// shards is how many there should be, and mustered the one wait for them.
+	shards   int
+	mustered sync.Once
 }
 
-func (e *Engine) openUpdate(ctx context.Context, run store.Run, watcher *watcher) (_ *update, err error) {
+// openUpdate takes a suffix that sets a shard's scratch folder apart from the owner's.
+func (e *Engine) openUpdate(ctx context.Context, run store.Run, watcher *watcher, suffix string) (_ *update, err error) {
 	u := &update{Engine: e, request: run, watcher: watcher}
 	if u.pipeline, err = e.Store.PipelineByID(ctx, run.PipelineID); err != nil {
 		return nil, err
@@ -52,7 +57,7 @@ func (e *Engine) openUpdate(ctx context.Context, run store.Run, watcher *watcher
 	if err != nil {
 		return nil, err
 	}
-	if u.scratch, err = e.freshScratch(u.pipeline.ID); err != nil {
+	if u.scratch, err = e.freshScratch(fmt.Sprintf("pipeline-%d%s", u.pipeline.ID, suffix)); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -78,8 +83,8 @@ func (e *Engine) openUpdate(ctx context.Context, run store.Run, watcher *watcher
 
 // freshScratch makes a folder for one attempt, and removes those that killed
 // attempts at the same pipeline left behind.
-func (e *Engine) freshScratch(pipelineID int64) (string, error) {
-	parent := filepath.Join(cmp.Or(e.ScratchDir, os.TempDir()), fmt.Sprintf("pipeline-%d", pipelineID))
+func (e *Engine) freshScratch(name string) (string, error) {
+	parent := filepath.Join(cmp.Or(e.ScratchDir, os.TempDir()), name)
 	if err := errors.Join(os.RemoveAll(parent), os.MkdirAll(parent, 0o700)); err != nil {
 		return "", fmt.Errorf("prepare the scratch folder: %w", err)
 	}

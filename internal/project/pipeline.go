@@ -2,6 +2,7 @@ package project
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -24,14 +25,19 @@ type Pipeline struct {
 	PublishInterval time.Duration
 	IdleTimeout     time.Duration
 	OnFailure       *OnFailure
+	// Parallelism is the number of shards over which stateless flows are spread.
+	Parallelism int
 }
+
+// MaxParallelism is the most shards that a pipeline can have.
+const MaxParallelism = 64
 
 // Pipeline reads pipeline.yml. Its error is fault.Findings, and comes with all
 // that could be read, so that a check can go on to the SQL.
 func (b Bundle) Pipeline() (Pipeline, error) {
 	p := Pipeline{
 		Schema: "default", Configuration: map[string]string{}, TimeZone: defaultZone,
-		PublishInterval: 5 * time.Second, IdleTimeout: time.Minute,
+		PublishInterval: 5 * time.Second, IdleTimeout: time.Minute, Parallelism: 1,
 	}
 	d, root, err := b.document(PipelineFile)
 	if err != nil {
@@ -47,6 +53,7 @@ func (b Bundle) Pipeline() (Pipeline, error) {
 		"timezone":         func(v *yaml.Node) { p.TimeZone = d.zone(v) },
 		"publish_interval": func(v *yaml.Node) { p.PublishInterval = d.duration(v) },
 		"idle_timeout":     func(v *yaml.Node) { p.IdleTimeout = d.duration(v) },
+		"parallelism":      func(v *yaml.Node) { d.parallelism(v, &p.Parallelism) },
 		"on_failure":       func(v *yaml.Node) { p.OnFailure = d.onFailure(v) },
 	}, "name", "catalog")
 	if p.Schedule != nil {
@@ -60,6 +67,17 @@ func checkMode(mode string) error {
 		return fault.Userf("mode is %q but must be triggered or continuous", mode)
 	}
 	return nil
+}
+
+func (d *document) parallelism(node *yaml.Node, shards *int) {
+	d.text(node, func(text string) error {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < 1 || n > MaxParallelism {
+			return fault.Userf("parallelism is %q but must be a whole number from 1 to %d", text, MaxParallelism)
+		}
+		*shards = n
+		return nil
+	})
 }
 
 func (d *document) configuration(node *yaml.Node, settings map[string]string) {

@@ -21,6 +21,7 @@ const (
 	leaseLockSpace    = 0x736c7563 // "sluc"
 	lockNotAvailable  = "55P03"
 	handOverAllowance = time.Second
+	noEpoch           = -1
 )
 
 // BusyError says that another workflow is running the pipeline.
@@ -44,19 +45,29 @@ type Lease struct {
 // AcquireLease takes a pipeline's lease for a workflow. It waits out an earlier
 // attempt of the same workflow, but never takes a live lease from another.
 func (s *Store) AcquireLease(ctx context.Context, pipeline Pipeline, workflowID string) (*Lease, error) {
-	config := s.pool.Config().ConnConfig
-	config.RuntimeParams["idle_session_timeout"] = milliseconds(LeaseTimeout)
-	config.RuntimeParams["lock_timeout"] = milliseconds(handOverAllowance)
-	session, err := pgx.ConnectConfig(ctx, config)
+	lease, err := s.openLease(ctx, pipeline.ID)
 	if err != nil {
 		return nil, fmt.Errorf("lease pipeline %s: %w", pipeline.Name, err)
 	}
-	lease := &Lease{PipelineID: pipeline.ID, session: session}
 	if err := lease.take(ctx, pipeline.Name, workflowID); err != nil {
 		lease.Release()
 		return nil, err
 	}
 	return lease, nil
+}
+
+// openLease makes a lease that holds nothing yet.
+func (s *Store) openLease(ctx context.Context, pipelineID int64) (*Lease, error) {
+	config := s.pool.Config().ConnConfig
+	config.RuntimeParams["idle_session_timeout"] = milliseconds(LeaseTimeout)
+	config.RuntimeParams["lock_timeout"] = milliseconds(handOverAllowance)
+	session, err := pgx.ConnectConfig(ctx, config)
+	return &Lease{PipelineID: pipelineID, epoch: noEpoch, session: session}, err
+}
+
+func isLockTimeout(err error) bool {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && failure.Code == lockNotAvailable
 }
 
 func (l *Lease) take(ctx context.Context, name, workflowID string) error {
@@ -65,7 +76,7 @@ func (l *Lease) take(ctx context.Context, name, workflowID string) error {
 			WITH held AS MATERIALIZED (SELECT pg_advisory_lock($1, $2::bigint::int))
 			UPDATE pipelines SET epoch = epoch + 1, holder = $3 FROM held WHERE id = $2 RETURNING epoch`,
 			leaseLockSpace, l.PipelineID, workflowID).Scan(&l.epoch)
-		if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != lockNotAvailable {
+		if !isLockTimeout(err) {
 			return err
 		}
 		var holder string
@@ -107,10 +118,12 @@ func (l *Lease) Renew(ctx context.Context, names []string, ids []int64) (Watched
 }
 
 // Release gives the lease up.
-func (l *Lease) Release() {
+func (l *Lease) Release() { closeSession(l.session) }
+
+func closeSession(session *pgx.Conn) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	_ = l.session.Close(ctx) // the session's end frees the lock, however it comes
+	_ = session.Close(ctx) // its end frees what it holds, however that comes
 }
 
 func milliseconds(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }

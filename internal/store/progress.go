@@ -44,6 +44,29 @@ type FlowProgress struct {
 	AsOf time.Time `json:"as_of,omitzero"`
 	// NoInput marks a skipped flow whose sources are all empty, so that nothing is left undone.
 	NoInput bool `json:"no_input,omitempty"`
+	// Shards divides Read, in a pipeline with parallelism. The owner read the rest undivided.
+	Shards []ShardProgress `json:"shards,omitempty"`
+}
+
+// ShardProgress is one shard's part in a flow's committed work.
+type ShardProgress struct {
+	Shard int `json:"shard"`
+	// Worker is the host and process id of where it last ran.
+	Worker string        `json:"worker"`
+	Read   int64         `json:"rows_read"`
+	Busy   time.Duration `json:"busy_nanoseconds"`
+}
+
+// CreditShard adds to a shard's work, and leaves earlier copies of p as they are.
+func (p *FlowProgress) CreditShard(work ShardProgress) {
+	p.Shards = slices.Clone(p.Shards)
+	i, known := slices.BinarySearchFunc(p.Shards, work.Shard, func(s ShardProgress, shard int) int { return s.Shard - shard })
+	if !known {
+		p.Shards = slices.Insert(p.Shards, i, work)
+		return
+	}
+	work.Read, work.Busy = work.Read+p.Shards[i].Read, work.Busy+p.Shards[i].Busy
+	p.Shards[i] = work
 }
 
 // Counters add up a flow's committed work.

@@ -210,6 +210,7 @@ func printFlows(pipeline api.Pipeline, report api.RunReport) {
 	printTable(os.Stdout, header, rows)
 	fmt.Println()
 	printExpectations(report.Flows)
+	printShards(report.Flows)
 }
 
 func printExpectations(flows []store.FlowProgress) {

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -45,6 +46,24 @@ type stream struct {
 	ready        []*source.Slice // loaded and not handed over
 	// owesEnd is set while the last slice made was partial.
 	owesEnd bool
+	// loadLeft is how many of the pending files belong to a load that has begun, and
+	// divided how many the last Divide gave out.
+	loadLeft, divided int
+}
+
+func parsePosition(text json.RawMessage) (stored position, err error) {
+	if err := json.Unmarshal(text, &stored); err != nil {
+		return stored, fmt.Errorf("read the stored position of read_files: %w", err)
+	}
+	return stored, nil
+}
+
+func (s *stream) moveTo(p position) {
+	s.format, s.fields, s.endsLines, s.leavesLinesOpen = cmp.Or(s.Values["format"], p.Format), p.Fields, p.EndsLines, p.LeavesLinesOpen
+}
+
+func (s *stream) position() (json.RawMessage, error) {
+	return json.Marshal(position{s.format, s.fields, s.endsLines, s.leavesLinesOpen})
 }
 
 func openStream(ctx context.Context, env source.Env, options option.Values, from source.Start) (source.Stream, error) {
@@ -58,13 +77,11 @@ func openStream(ctx context.Context, env source.Env, options option.Values, from
 		s.skipExisting = !options.Bool("includeExistingFiles")
 		return s, nil
 	}
-	var stored position
-	if err := json.Unmarshal(from.Position, &stored); err != nil {
-		return nil, fmt.Errorf("read the position of %s: %w", options["path"], err)
+	stored, err := parsePosition(from.Position)
+	if err != nil {
+		return nil, err
 	}
-	if s.fields, s.endsLines, s.leavesLinesOpen = stored.Fields, stored.EndsLines, stored.LeavesLinesOpen; s.format == "" {
-		s.format = stored.Format
-	}
+	s.moveTo(stored)
 	s.ledger, err = readLedger(ctx, from.Ledger)
 	return s, err
 }
@@ -97,26 +114,40 @@ func (s *stream) ended() bool { return s.bounded && s.looked }
 
 func (s *stream) Next(ctx context.Context) (*source.Slice, error) {
 	for deadline := time.Now().Add(source.PollInterval); len(s.ready) == 0; {
-		var err error
+		found, err := s.awaitFiles(ctx, deadline)
 		switch {
-		case len(s.pending) > 0:
+		case err != nil:
+		case !found && s.ended():
+			err = io.EOF
+		case found && len(s.ready) == 0:
 			err = s.loadPending(ctx)
-		case s.ended():
-			return nil, io.EOF
-		case s.nextLook.After(deadline):
-			return nil, sleepUntil(ctx, deadline)
-		default:
-			if err = sleepUntil(ctx, s.nextLook); err == nil {
-				err = s.look(ctx)
-			}
 		}
-		if err != nil {
+		if err != nil || !found {
 			return nil, err
 		}
 	}
 	slice := s.ready[0]
 	s.ready = s.ready[1:]
 	return slice, nil
+}
+
+// awaitFiles looks until there is something to load or hand over, or the stream or the time ends.
+func (s *stream) awaitFiles(ctx context.Context, deadline time.Time) (found bool, err error) {
+	for len(s.pending)+len(s.ready) == 0 {
+		if s.ended() {
+			return false, nil
+		}
+		if s.nextLook.After(deadline) {
+			return false, sleepUntil(ctx, deadline)
+		}
+		if err := sleepUntil(ctx, s.nextLook); err != nil {
+			return false, err
+		}
+		if err := s.look(ctx); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 func sleepUntil(ctx context.Context, at time.Time) error {
@@ -168,13 +199,13 @@ func (s *stream) skip(ctx context.Context, files []landing.File) error {
 
 // loadPending turns the first of the pending files into slices.
 func (s *stream) loadPending(ctx context.Context) error {
-	count := countWithin(s.pending, max(loadFiles, s.Count("maxFilesPerTrigger")), loadBytes)
+	count := s.nextLoad()
 	l, unsettled, err := s.read(ctx, s.pending[:count], s.resume)
 	if err != nil {
 		return err
 	}
 	defer l.release()
-	s.pending = s.pending[count:]
+	s.consume(count)
 	for _, file := range unsettled {
 		if s.bounded {
 			s.warnOnce(file.URL + " is still being written, and is left for the next run")
@@ -187,21 +218,44 @@ func (s *stream) loadPending(ctx context.Context) error {
 	for start := 0; start < len(l.files) || s.owesEnd && len(s.pending) == 0; {
 		files := l.files[start : start+countWithin(listed[start:], s.Count("maxFilesPerTrigger"), s.maxBytes)]
 		start += len(files)
-		slice, marks := l.slice(files), map[string]mark{}
-		for _, file := range files {
-			s.reportChange(file)
-			if file.change == unchanged && file.rows > 0 && !file.workbook {
-				s.endsLines, s.leavesLinesOpen = file.openLine == 0, file.openLine > 0
-			}
-			s.leavesLinesOpen = s.leavesLinesOpen && !file.oldLineOpen
-			marks[file.URL] = file.finalMark(s.ledger.markOf(file.File))
-		}
-		slice.Entries = s.ledger.record(marks)
+		slice := l.slice(files)
+		slice.Entries = s.ledger.record(s.conclude(files))
 		if err := s.enqueue(slice, len(l.files)-start+len(s.pending)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// nextLoad is how many of the pending files are read together next. Loads end at the
+// same files whether or not some of theirs were read in parts.
+func (s *stream) nextLoad() int {
+	if s.loadLeft == 0 {
+		s.loadLeft = countWithin(s.pending, max(loadFiles, s.Count("maxFilesPerTrigger")), loadBytes)
+	}
+	return s.loadLeft
+}
+
+// consume passes over the first of the pending files.
+func (s *stream) consume(count int) {
+	for count > 0 {
+		n := min(count, s.nextLoad())
+		s.pending, s.loadLeft, count = s.pending[n:], s.loadLeft-n, count-n
+	}
+}
+
+// conclude notes what the files have shown, and returns their marks by URL.
+func (s *stream) conclude(files []*stagedFile) map[string]mark {
+	marks := map[string]mark{}
+	for _, file := range files {
+		s.reportChange(file)
+		if file.change == unchanged && file.rows > 0 && !file.workbook {
+			s.endsLines, s.leavesLinesOpen = file.openLine == 0, file.openLine > 0
+		}
+		s.leavesLinesOpen = s.leavesLinesOpen && !file.oldLineOpen
+		marks[file.URL] = file.finalMark(s.ledger.markOf(file.File))
+	}
+	return marks
 }
 
 // countWithin says how many of the first files fit the bounds: at least one, if any.
@@ -226,10 +280,16 @@ func (s *stream) reportChange(file *stagedFile) {
 	}
 }
 
-func (s *stream) enqueue(slice *source.Slice, filesLeft int) (err error) {
-	s.ready, s.owesEnd = append(s.ready, slice), filesLeft > 0
+func (s *stream) enqueue(slice *source.Slice, filesLeft int) error {
+	s.ready = append(s.ready, slice)
+	return s.stamp(slice, filesLeft)
+}
+
+// stamp says in a slice where it leaves the stream.
+func (s *stream) stamp(slice *source.Slice, filesLeft int) (err error) {
+	s.owesEnd = filesLeft > 0
 	slice.Partial, slice.Lag = s.owesEnd, source.Lag{Amount: int64(filesLeft), Unit: "files"}
-	slice.Position, err = json.Marshal(position{s.format, s.fields, s.endsLines, s.leavesLinesOpen})
+	slice.Position, err = s.position()
 	return err
 }
 

@@ -168,6 +168,13 @@ func (s *stream) fetch(ctx context.Context) (err error) {
 // look begins a round. On a quiet topic it is also the proof that the brokers
 // are there: the client hides an outage as silence.
 func (s *stream) look(ctx context.Context) error {
+	if err := s.findEnds(ctx); err != nil {
+		return err
+	}
+	return s.fetcher.beginRound()
+}
+
+func (s *stream) findEnds(ctx context.Context) error {
 	ends, err := s.ends(ctx)
 	if err != nil {
 		return err
@@ -176,7 +183,7 @@ func (s *stream) look(ctx context.Context) error {
 		p.end = ends[p.id]
 	}
 	s.beyond, s.measuredAt = 0, time.Now()
-	return s.fetcher.beginRound()
+	return nil
 }
 
 // measureBeyond keeps the lag true during a long round, which it does not extend.
