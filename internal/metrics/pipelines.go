@@ -62,11 +62,15 @@ func Pipelines(ctx context.Context, q store.Queries, pipelines []store.Pipeline)
 		} else if len(runs) == 0 {
 			continue
 		}
+		s.addRun(runs[0])
+		if pipeline.IsJob { // its tasks would count their pipelines' rows again
+			continue
+		}
 		flows, err := q.Progress(ctx, runs[0].ID)
 		if err != nil {
 			return nil, err
 		}
-		s.addRun(runs[0], flows)
+		s.addFlows(runs[0], flows)
 	}
 	usage, err := q.Usage(ctx, slices.Collect(maps.Keys(subjects)))
 	for _, dataset := range usage {
@@ -75,7 +79,7 @@ func Pipelines(ctx context.Context, q store.Queries, pipelines []store.Pipeline)
 	return all, err
 }
 
-func (s subject) addRun(run store.Run, flows []store.FlowProgress) {
+func (s subject) addRun(run store.Run) {
 	for _, state := range runStates {
 		s.with("state", string(state)).add("run_state", oneIf(run.State == state), "1 for the state of the latest run.")
 	}
@@ -83,6 +87,9 @@ func (s subject) addRun(run store.Run, flows []store.FlowProgress) {
 	if run.FinishedAt != nil {
 		s.add("run_finished_timestamp_seconds", unixSeconds(*run.FinishedAt), "When the latest run ended.")
 	}
+}
+
+func (s subject) addFlows(run store.Run, flows []store.FlowProgress) {
 	for _, flow := range flows {
 		s := s.with("flow", flow.Flow)
 		s.addCounters(flow.Counters)
