@@ -2,8 +2,10 @@ package dispatch
 
 import (
 	"crypto/tls"
-	"io"
-	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"testing"
@@ -14,29 +16,27 @@ import (
 
 func TestMain(m *testing.M) { stacktest.Main(m) }
 
-// behindTLS puts a TLS endpoint in front of a server, and returns its address.
+// behindTLS puts a TLS endpoint in front of a server, and returns its address. It
+// lets in those who show a certificate, or the API key "key".
 func behindTLS(t *testing.T, server string, config *tls.Config) string {
-	listener, err := tls.Listen("tcp", "127.0.0.1:0", config)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { listener.Close() })
-	relay := func(to, from net.Conn) {
-		_, _ = io.Copy(to, from) // ends when either side does
-		to.Close()
-	}
-	go func() {
-		for outer, err := listener.Accept(); err == nil; outer, err = listener.Accept() {
-			if inner, err := net.Dial("tcp", server); err == nil {
-				go relay(inner, outer)
-				go relay(outer, inner)
-			}
+	transport := &http.Transport{Protocols: new(http.Protocols)}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	relay := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: server})
+	relay.Transport = transport
+	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if len(r.TLS.PeerCertificates) == 0 && r.Header.Get("Authorization") != "Bearer key" {
+			w.WriteHeader(http.StatusForbidden)
+			return
 		}
-	}()
-	return listener.Addr().String()
+		relay.ServeHTTP(w, r)
+	}))
+	front.EnableHTTP2, front.TLS = true, config
+	front.StartTLS()
+	t.Cleanup(front.Close)
+	return front.Listener.Addr().String()
 }
 
-func TestServer_DialsWithMutualTLS(t *testing.T) {
+func TestServer_DialsWithMutualTLSOrAnAPIKey(t *testing.T) {
 	certificate := testcert.New(t)
 	cert, key := filepath.Join(t.TempDir(), "cert.pem"), filepath.Join(t.TempDir(), "key.pem")
 	for path, text := range map[string]string{cert: certificate.PEM, key: certificate.KeyPEM} {
@@ -45,7 +45,7 @@ func TestServer_DialsWithMutualTLS(t *testing.T) {
 		}
 	}
 	config := certificate.Server.Clone()
-	config.NextProtos, config.ClientAuth = []string{"h2"}, tls.RequireAnyClientCert
+	config.NextProtos, config.ClientAuth = []string{"h2"}, tls.RequestClientCert
 	plain := stacktest.Temporal(t)
 	secure := behindTLS(t, plain, config)
 
@@ -53,8 +53,10 @@ func TestServer_DialsWithMutualTLS(t *testing.T) {
 		Server
 		connects bool
 	}{
-		"with a client certificate":      {Server{Address: secure, CAFile: cert, CertFile: cert, KeyFile: key, APIKey: "key"}, true},
-		"without one":                    {Server{Address: secure, CAFile: cert}, false},
+		"with a client certificate":      {Server{Address: secure, CAFile: cert, CertFile: cert, KeyFile: key}, true},
+		"with an API key":                {Server{Address: secure, CAFile: cert, APIKey: "key"}, true},
+		"with a wrong one":               {Server{Address: secure, CAFile: cert, APIKey: "other"}, false},
+		"with neither":                   {Server{Address: secure, CAFile: cert}, false},
 		"to a server that is unknown":    {Server{Address: secure, CertFile: cert, KeyFile: key}, false},
 		"an API key never goes in clear": {Server{Address: plain, APIKey: "key"}, false},
 	} {
