@@ -33,6 +33,9 @@ var consumerSettings = kafka.ConfigMap{
 	"fetch.wait.max.ms":        100,
 	"fetch.error.backoff.ms":   100,
 	"fetch.queue.backoff.ms":   10, // the default idles for a second whenever the queue fills
+	// The defaults hold some 150 MB beside the slices.
+	"queued.max.messages.kbytes": 16 << 10,
+	"fetch.max.bytes":            8 << 20,
 }
 
 var (

@@ -12,7 +12,7 @@ import (
 	"sluice/internal/source"
 )
 
-const maxSliceBytes = 96 << 20
+const maxSliceBytes = 64 << 20
 
 // reader is what a stream and a batch both need: their options, parsed, and
 // their ways to the cluster and into DuckDB.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -138,7 +139,10 @@ type rowFunction struct {
 	name    string
 	columns []column
 	infos   []duckdb.ColumnInfo
-	offered sync.Map // a slice's number to its messages
+
+	mu sync.Mutex
+	// offered has the messages of each slice that is in use, and nil for a free number.
+	offered [][]*kafka.Message
 }
 
 func registerRows(ctx context.Context, env source.Env, headers bool) (*rowFunction, error) {
@@ -165,31 +169,43 @@ func registerRows(ctx context.Context, env source.Env, headers bool) (*rowFuncti
 	})
 }
 
-// offer returns a query of the messages, which works until release is called.
+// offer returns a query of the messages, which works until release is called. Numbers
+// are used again, so that statements recur and stay prepared.
 func (f *rowFunction) offer(messages []*kafka.Message) (query string, release func()) {
-	number := serial.Add(1)
-	f.offered.Store(number, messages)
-	return fmt.Sprintf("SELECT * FROM %s(%d)", schema.QuoteName(f.name), number), func() { f.offered.Delete(number) }
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	number := slices.IndexFunc(f.offered, func(held []*kafka.Message) bool { return held == nil })
+	if number < 0 {
+		number, f.offered = len(f.offered), append(f.offered, nil)
+	}
+	f.offered[number] = messages
+	return fmt.Sprintf("SELECT * FROM %s(%d)", schema.QuoteName(f.name), number), sync.OnceFunc(func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.offered[number] = nil
+	})
 }
 
 func (f *rowFunction) bind(_ map[string]any, args ...any) (duckdb.ParallelChunkTableSource, error) {
-	messages, ok := f.offered.Load(args[0])
-	if !ok {
-		return nil, errors.New("the Kafka slice has been released")
-	}
-	return scan{f, messages.([]*kafka.Message)}, nil
+	return scan{f, int(args[0].(int64))}, nil
 }
 
-// scan keeps its cursor in the local state, since DuckDB may run one binding twice.
+// scan looks up its messages at each run, since DuckDB may run one binding many times.
 type scan struct {
 	*rowFunction
-	messages []*kafka.Message
+	number int
+}
+
+func (s scan) messages() []*kafka.Message {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.offered[s.number]
 }
 
 func (s scan) ColumnInfos() []duckdb.ColumnInfo { return s.infos }
 
 func (s scan) Cardinality() *duckdb.CardinalityInfo {
-	return &duckdb.CardinalityInfo{Cardinality: uint(len(s.messages)), Exact: true}
+	return &duckdb.CardinalityInfo{Cardinality: uint(len(s.messages()))}
 }
 
 // Init asks for one thread, which keeps the rows in order.
@@ -197,12 +213,15 @@ func (s scan) Init() duckdb.ParallelTableSourceInfo {
 	return duckdb.ParallelTableSourceInfo{MaxThreads: 1}
 }
 
-func (s scan) NewLocalState() any { return new(int) }
+func (s scan) NewLocalState() any { return new(s.messages()) }
 
 func (s scan) FillChunk(state any, chunk duckdb.DataChunk) error {
-	cursor := state.(*int)
-	messages := s.messages[*cursor:min(len(s.messages), *cursor+duckdb.GetDataChunkCapacity())]
-	*cursor += len(messages)
+	left := state.(*[]*kafka.Message)
+	if *left == nil {
+		return errors.New("the Kafka slice has been released")
+	}
+	messages := (*left)[:min(len(*left), duckdb.GetDataChunkCapacity())]
+	*left = (*left)[len(messages):]
 	for i, c := range s.columns {
 		if _, unused := chunk.GetVector(i); unused != nil {
 			continue
