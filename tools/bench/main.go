@@ -33,6 +33,7 @@ var benchmarks = []benchmark{
 	{"console", alertsWithConsole},
 	{"backlog", backlog},
 	{"queries", queries},
+	{"soak", soak},
 }
 
 func main() {
@@ -60,7 +61,7 @@ func run(ctx context.Context, s settings, chosen []string) error {
 	}
 	fmt.Println("| Work | Result |\n|---|---|")
 	for _, b := range benchmarks {
-		if len(chosen) > 0 && !slices.Contains(chosen, b.name) {
+		if (len(chosen) > 0 || b.name == "soak") && !slices.Contains(chosen, b.name) {
 			continue
 		}
 		if err := b.run(ctx, s); err != nil {
