@@ -34,10 +34,18 @@ type Budget struct {
 	// InstanceBytes of 0 means DefaultInstanceBytes.
 	InstanceBytes int64
 
-	mu sync.Mutex
-	// shares has the limit that each instance is known to keep to.
-	shares map[*sql.DB]int64
-	retry  *time.Timer
+	mu        sync.Mutex
+	instances map[*sql.DB]*instance
+	retry     *time.Timer
+}
+
+type instance struct {
+	// bytes and threads are what it is known to keep to.
+	bytes   int64
+	threads int
+	// hires counts the large work that it is running, and releases all that has ended.
+	hires, releases int
+	resting         bool
 }
 
 var availableBytes = sync.OnceValues(func() (uint64, error) {
@@ -60,16 +68,16 @@ func (b *Budget) Open(ctx context.Context, config Config) (*sql.DB, error) {
 		}
 		b.ProcessBytes = int64(available)
 	}
-	config.MemoryBytes = b.share(len(b.shares) + 1)
+	config.MemoryBytes = b.share(len(b.instances) + 1)
 	config.Threads = threadsFor(config.MemoryBytes)
 	db, err := Open(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	if b.shares == nil {
-		b.shares = map[*sql.DB]int64{}
+	if b.instances == nil {
+		b.instances = map[*sql.DB]*instance{}
 	}
-	b.shares[db] = config.MemoryBytes
+	b.instances[db] = &instance{bytes: config.MemoryBytes, threads: config.Threads}
 	b.divide()
 	return db, nil
 }
@@ -79,7 +87,7 @@ func (b *Budget) Close(db *sql.DB) error {
 	err := db.Close()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	delete(b.shares, db)
+	delete(b.instances, db)
 	b.divide()
 	return err
 }
@@ -93,13 +101,17 @@ func threadsFor(bytes int64) int { return min(max(int(bytes/threadBytes), 1), ru
 
 // divide comes back to an instance whose running statement holds more than its new share.
 func (b *Budget) divide() {
-	for db, old := range b.shares {
-		share := b.share(len(b.shares))
-		if share == old {
+	for db, i := range b.instances {
+		share := b.share(len(b.instances))
+		threads := threadsFor(share)
+		if i.resting {
+			threads = 1
+		}
+		if share == i.bytes && threads == i.threads {
 			continue
 		}
-		if _, err := db.Exec(fmt.Sprintf("SET GLOBAL memory_limit = '%dB'; SET GLOBAL threads = %d", share, threadsFor(share))); err == nil {
-			b.shares[db] = share
+		if _, err := db.Exec(fmt.Sprintf("SET GLOBAL memory_limit = '%dB'; SET GLOBAL threads = %d", share, threads)); err == nil {
+			i.bytes, i.threads = share, threads
 		} else if b.retry == nil {
 			b.retry = time.AfterFunc(shrinkRetry, b.divideAgain)
 		}

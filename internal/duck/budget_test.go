@@ -3,6 +3,8 @@ package duck_test
 import (
 	"database/sql"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"sluice/internal/duck"
 )
@@ -35,4 +37,33 @@ func TestBudget_DividesMemoryAmongOpenInstances(t *testing.T) {
 		}
 		open = open[1:]
 	}
+}
+
+func TestBudget_HiredThreadsLeaveAndComeBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		budget := duck.Budget{ProcessBytes: 4 << 30}
+		db, err := budget.Open(t.Context(), duck.Config{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer budget.Close(db)
+		threads := func() (n int) {
+			if err := db.QueryRow("SELECT current_setting('threads')").Scan(&n); err != nil {
+				t.Fatal(err)
+			}
+			return n
+		}
+		all := threads()
+		for range 2 {
+			short, long := budget.Hire(db), budget.Hire(db)
+			short()
+			if time.Sleep(time.Minute); threads() != all {
+				t.Errorf("it has %d threads while hired, want %d", threads(), all)
+			}
+			long()
+			if time.Sleep(time.Minute); threads() != 1 {
+				t.Errorf("it has %d threads at rest", threads())
+			}
+		}
+	})
 }

@@ -55,6 +55,9 @@ func (f *flow) run(ctx context.Context) (err error) {
 	if slices.ContainsFunc(shapes, func(s source.Shape) bool { return len(s.Columns) == 0 }) {
 		return x.skipUnreadable(ctx)
 	}
+	if x.pass.continuous && (!x.ran || x.took > briefStep || x.counters.Read > smallRows) {
+		defer x.pass.Memory.Hire(x.pass.db)()
+	}
 	if err := x.bind(ctx, shapes); err != nil {
 		return err
 	}
@@ -72,7 +75,8 @@ func (f *flow) run(ctx context.Context) (err error) {
 	}
 	x.setEventTime(x.eventTime)
 	x.checkpoint.Kept = x.kept
-	x.counters.Busy = time.Since(started)
+	x.took = time.Since(started)
+	x.counters.Busy = x.took
 	x.checkpoint.Fingerprint, x.checkpoint.Signature, x.checkpoint.ReadsClock = x.Fingerprint, x.program.Signature, x.program.ReadsClock
 	x.moveOn()
 	return nil
@@ -205,8 +209,12 @@ func (x *execution) output(ctx context.Context, rows string) (err error) {
 	return err
 }
 
-// smallRows is the size up to which a statement costs more to plan than to run.
-const smallRows = 50_000
+const (
+	// smallRows is the size up to which a statement costs more to plan than to run.
+	smallRows = 50_000
+	// briefStep is the time up to which a flow's step gains nothing from more threads.
+	briefStep = 100 * time.Millisecond
+)
 
 // append adds rows to the target. A stream's small batch goes by way of a temporary
 // table, which the next flows then read in place of its file: their statements stay

@@ -68,8 +68,9 @@ type flow struct {
 	// starved means that its one source has had nothing yet. That holds up no other
 	// flow into its table.
 	starved bool
-	// ran means that the flow has run in this pass.
-	ran bool
+	// ran means that the flow has run in this pass, and took is how long its last step was.
+	ran  bool
+	took time.Duration
 	// behind means that its last slices stopped short of their inputs' ends.
 	behind bool
 	// asOf is the time, in Unix nanoseconds, up to which it has all of its input.
