@@ -51,7 +51,9 @@ type child struct {
 	// defined are the views that the last query needed.
 	defined []guard.View
 	columns *lru.Cache[string, []Column]
-	zone    string // as last set; "" is UTC
+	// zone and small are as last set. The zone "" is UTC.
+	zone  string
+	small bool
 }
 
 func serve(ctx context.Context, output io.Writer) error {
@@ -136,7 +138,7 @@ func (c *child) open(ctx context.Context) error {
 		"SET allowed_paths = " + duck.Strings([]string{outputPath}),
 		"SET allow_persistent_secrets = false",
 		"SET enable_external_access = false",
-		"SET allowed_configs = ['TimeZone']",
+		"SET allowed_configs = ['TimeZone', 'threads']",
 		"SET lock_configuration = true",
 	}, ";"))
 	return err
@@ -159,11 +161,8 @@ func (c *child) handle(ctx context.Context, r request) (answer reply, err error)
 		answer.SQL, err = sqltree.Render(ctx, c.conn, r.Tree)
 		return answer, err
 	}
-	if r.TimeZone != c.zone {
-		if _, err := c.conn.ExecContext(ctx, "SET TimeZone = "+duck.String(cmp.Or(r.TimeZone, "UTC"))); err != nil {
-			return answer, err
-		}
-		c.zone = r.TimeZone
+	if err := c.configure(ctx, r); err != nil {
+		return answer, err
 	}
 	if err := c.define(ctx, r.Views); err != nil {
 		return answer, hide(err, r.Hides)
@@ -182,6 +181,26 @@ func (c *child) handle(ctx context.Context, r request) (answer reply, err error)
 	}
 	_, err = c.conn.ExecContext(ctx, copyRows(r.SQL, answer.Columns), outputPath)
 	return reply{}, hide(err, r.Hides)
+}
+
+func (c *child) configure(ctx context.Context, r request) error {
+	if r.TimeZone != c.zone {
+		if _, err := c.conn.ExecContext(ctx, "SET TimeZone = "+duck.String(cmp.Or(r.TimeZone, "UTC"))); err != nil {
+			return err
+		}
+		c.zone = r.TimeZone
+	}
+	if r.Small != c.small {
+		statement := "RESET threads"
+		if r.Small {
+			statement = "SET threads = 1"
+		}
+		if _, err := c.conn.ExecContext(ctx, statement); err != nil {
+			return err
+		}
+		c.small = r.Small
+	}
+	return nil
 }
 
 // define creates views, from the first that differs from the last query's. Any

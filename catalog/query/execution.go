@@ -69,8 +69,16 @@ func (s *Service) plan(ctx context.Context, e *execution, session Session, sql s
 	return err
 }
 
+// smallRows are few enough that DuckDB hands them over more than it shares them out.
+const smallRows = 50_000
+
 func (e *execution) submit(op operation) (reply, error) {
-	return e.lease.ask(request{Operation: op, SQL: e.plan.SQL, Views: e.plan.Views, Hides: e.plan.Hides, TimeZone: e.zone})
+	var rows int64
+	for _, table := range e.plan.Tables {
+		rows += table.Rows
+	}
+	small := rows > 0 && rows <= smallRows
+	return e.lease.ask(request{Operation: op, SQL: e.plan.SQL, Views: e.plan.Views, Hides: e.plan.Hides, TimeZone: e.zone, Small: small})
 }
 
 func (e *execution) run() (*Result, error) {

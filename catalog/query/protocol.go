@@ -41,6 +41,8 @@ type request struct {
 	Views     []guard.View  `json:",omitempty"`
 	Hides     bool
 	TimeZone  string
+	// Small means that the query reads so little that one thread is faster than many.
+	Small bool
 }
 
 type reply struct {

@@ -41,12 +41,12 @@ tiles:
   - title: Transactions a minute, in the last hour
     type: line
     sql: |
-      SELECT make_timestamptz(epoch_us(transaction_timestamp) // 60000000 * 60000000) AS minute, count(*) AS transactions
-      FROM silver.transactions
+      SELECT make_timestamptz(minutes * 60000000) AS minute, count(*) AS transactions
+      FROM (SELECT epoch_us(transaction_timestamp) // 60000000 AS minutes, * FROM silver.transactions)
       WHERE transaction_timestamp >= date_trunc('minute', now()) - INTERVAL 1 HOUR
         AND transaction_timestamp < date_trunc('minute', now())
         AND ($channel IS NULL OR payment_channel = $channel) AND ($country IS NULL OR country = $country)
-      GROUP BY minute ORDER BY minute
+      GROUP BY minutes ORDER BY minute
 
   - title: Alerts an hour, in the last day
     type: line
@@ -100,9 +100,11 @@ tiles:
   - title: Domestic and international
     type: pie
     sql: |
-      SELECT if(is_international, 'International', 'Domestic') AS reach, count(*) AS transactions FROM silver.transactions
-      WHERE ($channel IS NULL OR payment_channel = $channel) AND ($country IS NULL OR country = $country)
-      GROUP BY is_international ORDER BY reach
+      SELECT unnest(['Domestic', 'International']) AS reach, unnest([total - abroad, abroad]) AS transactions
+      FROM (
+        SELECT count(*) AS total, count(*) FILTER (is_international) AS abroad FROM silver.transactions
+        WHERE ($channel IS NULL OR payment_channel = $channel) AND ($country IS NULL OR country = $country))
+      WHERE total > 0
 
   - title: Transactions by channel
     type: pie
