@@ -41,10 +41,16 @@ services:
     environment:
       <<: *environment
       SLUICE_ADMIN_TOKEN: ${SLUICE_ADMIN_TOKEN:?see the top of docker-compose.yml}
+      # A language model for `sluice ask`, if you want one. See docs/ask.md.
+      SLUICE_ASK_URL: ${SLUICE_ASK_URL:-}
+      SLUICE_ASK_MODEL: ${SLUICE_ASK_MODEL:-}
+      SLUICE_ASK_API_KEY: ${SLUICE_ASK_API_KEY:-}
+      SLUICE_ASK_SHARE_ROWS: ${SLUICE_ASK_SHARE_ROWS:-}
+      SLUICE_ASK_TIMEOUT: ${SLUICE_ASK_TIMEOUT:-}
     ports: ["127.0.0.1:8484:8484", "127.0.0.1:5433:5433"]
     healthcheck:
       <<: *health
-      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8484/healthz"]
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8484/readyz"]
 
   worker:
     <<: *sluice
@@ -53,7 +59,7 @@ services:
     deploy: {replicas: 2}
     healthcheck:
       <<: *health
-      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8485/healthz"]
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8485/readyz"]
 
   postgres:
     image: postgres:17.5-bookworm
