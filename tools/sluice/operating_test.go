@@ -153,9 +153,9 @@ func TestStop_AStreamWhileDevIsDown(t *testing.T) {
 	s.mentions(s.ok("stop", "shop"), "shop: stopped")
 
 	s.server("dev")
-	described, err := s.temporal().DescribeWorkflowExecution(t.Context(), stream.WorkflowID, "")
+	described, err := s.temporal().DescribeWorkflow(t.Context(), stream.WorkflowID, "")
 	s.must(err)
-	if latest := s.latest("shop"); latest.ID != stream.ID || latest.State != "stopped" || described.GetWorkflowExecutionInfo().GetCloseTime() == nil {
-		t.Errorf("run %d is %s, and its workflow %s", latest.ID, latest.State, described.GetWorkflowExecutionInfo().GetStatus())
+	if latest := s.latest("shop"); latest.ID != stream.ID || latest.State != "stopped" || described.RawResponse.GetWorkflowExecutionInfo().GetCloseTime() == nil {
+		t.Errorf("run %d is %s, and its workflow %s", latest.ID, latest.State, described.RawResponse.GetWorkflowExecutionInfo().GetStatus())
 	}
 }

@@ -47,8 +47,8 @@ func (s *site) serve() *process {
 	return service
 }
 
-func (s *site) worker(args ...string) *process {
-	return s.server(append([]string{"worker", "--scratch-dir", s.TempDir()}, args...)...)
+func (s *site) worker() *process {
+	return s.server("worker", "--scratch-dir", s.TempDir())
 }
 
 // inCatalog runs statements in the catalog database, and returns the last one's first value.
