@@ -12,7 +12,7 @@ import (
 	"sluice/internal/store"
 )
 
-const recheckInterval = 2 * time.Second
+const recheckInterval = 5 * time.Second
 
 // errRevoked restarts a run, so that the flows which lost a grant fail as they would
 // have at its start, and the others go on.

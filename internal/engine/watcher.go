@@ -10,6 +10,7 @@ import (
 	"sluice/internal/store"
 )
 
+// renewInterval is doubled while no other pipeline's table is watched.
 const renewInterval = 500 * time.Millisecond
 
 // watcher keeps a run's lease, and with the same query notices a new deployment
@@ -42,7 +43,7 @@ func (w *watcher) renew(ctx context.Context) error {
 	ticker := time.NewTicker(renewInterval)
 	defer ticker.Stop()
 	var last string
-	for {
+	for tick := 0; ; tick++ {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -51,6 +52,9 @@ func (w *watcher) renew(ctx context.Context) error {
 		w.mu.Lock()
 		names, ids := w.names, w.ids
 		w.mu.Unlock()
+		if len(names) == 0 && tick%2 == 1 {
+			continue
+		}
 		// Cancelling the query would end the session, and so the lease, too early.
 		bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), store.LeaseTimeout)
 		watched, err := w.lease.Renew(bounded, names, ids)

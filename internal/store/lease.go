@@ -61,6 +61,7 @@ func (s *Store) openLease(ctx context.Context, pipelineID int64) (*Lease, error)
 	config := s.pool.Config().ConnConfig
 	config.RuntimeParams["idle_session_timeout"] = milliseconds(LeaseTimeout)
 	config.RuntimeParams["lock_timeout"] = milliseconds(handOverAllowance)
+	config.RuntimeParams["plan_cache_mode"] = "force_generic_plan" // planning Renew costs ten times as much as running it
 	session, err := pgx.ConnectConfig(ctx, config)
 	return &Lease{PipelineID: pipelineID, epoch: noEpoch, session: session}, err
 }
