@@ -20,6 +20,8 @@ const recordTimeout = 3 * time.Second
 // Process makes one attempt at a pipeline's run. Only the engine beats its
 // heart, so an attempt that is stuck times out.
 func (a *Activities) Process(ctx context.Context, work workflows.Work) (workflows.Result, error) {
+	_, leave := a.shares.enter(ctx, work.Attempt)
+	defer leave()
 	pipeline, err := a.deployed(ctx, work.Pipeline, false)
 	if err != nil {
 		return workflows.Result{}, err
@@ -38,8 +40,6 @@ func (a *Activities) Process(ctx context.Context, work workflows.Work) (workflow
 }
 
 func (a *Activities) attempt(ctx context.Context, pipeline store.Pipeline, run store.Run, shards int) error {
-	_, leave := a.shares.enter(pipeline.ID)
-	defer leave()
 	working, stop := untilWorkerStops(ctx)
 	defer stop()
 	failure := a.Engine.Lead(working, run, shards, func() { activity.RecordHeartbeat(ctx) })

@@ -19,6 +19,8 @@ const (
 	// declinesEach is how often a shard is turned away for each share of its pipeline
 	// that a worker already has. Temporal offers a task to its workers in turn.
 	declinesEach = 4
+	// maxDeclines bounds the workflow's history where shards far outnumber workers.
+	maxDeclines = 8
 )
 
 // Shard works on the parts that a pipeline's Process gives it, until it is cancelled.
@@ -34,9 +36,9 @@ func (a *Activities) Shard(ctx context.Context, work workflows.ShardWork) error 
 	defer stop()
 	alive := func() { activity.RecordHeartbeat(ctx) }
 	if err = a.awaitOwner(working, pipeline, alive); err == nil {
-		others, leave := a.shares.enter(pipeline.ID)
+		others, leave := a.shares.enter(ctx, work.Attempt)
 		defer leave()
-		if work.Declined < declinesEach*others {
+		if work.Declined < min(declinesEach*others, maxDeclines) {
 			return temporal.NewApplicationErrorWithOptions("this worker already has a share of the pipeline", workflows.Crowded,
 				temporal.ApplicationErrorOptions{NonRetryable: true, Category: temporal.ApplicationErrorCategoryBenign})
 		}
@@ -63,23 +65,32 @@ func (a *Activities) awaitOwner(ctx context.Context, pipeline store.Pipeline, al
 	}
 }
 
-// shares counts the owners and shards that run on this worker, by pipeline.
+// shares counts the owners and shards that run on this worker. It does so by attempt, as
+// the shards of the last one take a heartbeat to hear that they are dismissed.
 type shares struct {
 	mu     sync.Mutex
-	counts map[int64]int
+	counts map[attemptID]int
 }
 
-func (s *shares) enter(pipelineID int64) (others int, leave func()) {
+type attemptID struct {
+	execution string
+	number    int
+}
+
+func (s *shares) enter(ctx context.Context, attempt int) (others int, leave func()) {
+	id := attemptID{activity.GetInfo(ctx).WorkflowExecution.RunID, attempt}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.counts == nil {
-		s.counts = map[int64]int{}
+		s.counts = map[attemptID]int{}
 	}
-	others = s.counts[pipelineID]
-	s.counts[pipelineID]++
+	others = s.counts[id]
+	s.counts[id]++
 	return others, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.counts[pipelineID]--
+		if s.counts[id]--; s.counts[id] == 0 {
+			delete(s.counts, id)
+		}
 	}
 }

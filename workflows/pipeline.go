@@ -30,8 +30,9 @@ const (
 type Work struct {
 	Pipeline   string
 	Continuous bool
-	// Shards is how many the workflow keeps going, if more than one.
-	Shards int `json:",omitempty"`
+	// Shards is how many the workflow keeps going, if more than one. They have the same Attempt.
+	Shards  int `json:",omitempty"`
+	Attempt int
 }
 
 // RunPipeline processes all that the pipeline's sources hold now.
@@ -49,6 +50,7 @@ type pipelineRun struct {
 	*control
 	continuous bool
 	shards     int
+	attempts   int
 }
 
 func runPipeline(ctx workflow.Context, input Input, continuous bool) (Result, error) {
@@ -61,13 +63,13 @@ func runPipeline(ctx workflow.Context, input Input, continuous bool) (Result, er
 		return Result{}, err
 	}
 	run := &pipelineRun{control: control, continuous: continuous}
-	for attempts := 0; ; attempts++ {
+	for ; ; run.attempts++ {
 		run.waitOutPause(ctx)
 		if ctx.Err() != nil {
 			return Result{}, run.stop(ctx)
 		}
 		// No activity is running and no pause is wanted, so there is nothing to carry over.
-		if continuous && (attempts >= attemptsPerExecution || workflow.GetInfo(ctx).GetContinueAsNewSuggested()) {
+		if continuous && (run.attempts >= attemptsPerExecution || workflow.GetInfo(ctx).GetContinueAsNewSuggested()) {
 			return Result{}, workflow.NewContinueAsNewError(ctx, StreamPipeline, input)
 		}
 		result, err := run.attempt(ctx)
@@ -98,7 +100,7 @@ func (r *pipelineRun) attempt(ctx workflow.Context) (result Result, err error) {
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
 	}))
 	started := workflow.Now(ctx)
-	work := workflow.ExecuteActivity(activityCtx, processActivity, Work{r.Name, r.continuous, r.shards})
+	work := workflow.ExecuteActivity(activityCtx, processActivity, Work{r.Name, r.continuous, r.shards, r.attempts})
 	defer r.runShards(activityCtx)()
 	if workflow.Await(ctx, func() bool { return work.IsReady() || r.pauseWanted }) == nil && !work.IsReady() {
 		interrupt()

@@ -21,6 +21,7 @@ const (
 type ShardWork struct {
 	Pipeline string
 	Shard    int
+	Attempt  int
 	// Declined counts the times that a worker has answered Crowded.
 	Declined int
 }
@@ -36,8 +37,9 @@ func (r *pipelineRun) runShards(ctx workflow.Context) (dismiss func()) {
 		DisableEagerExecution: true, // it would favour the worker that runs this workflow
 	}))
 	for shard := 1; shard < r.shards; shard++ {
+		work := ShardWork{Pipeline: r.Name, Shard: shard, Attempt: r.attempts}
 		workflow.Go(ctx, func(ctx workflow.Context) {
-			for work := (ShardWork{Pipeline: r.Name, Shard: shard}); ; work.Declined++ {
+			for ; ; work.Declined++ {
 				err := workflow.ExecuteActivity(ctx, shardActivity, work).Get(ctx, nil)
 				if failure, ok := errors.AsType[*temporal.ApplicationError](err); !ok || failure.Type() != Crowded {
 					return

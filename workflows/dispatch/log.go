@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/temporal"
 )
 
@@ -13,7 +15,8 @@ func sdkLogger() *slog.Logger {
 	return slog.New(withoutCancels{slog.Default().Handler()})
 }
 
-// withoutCancels drops the errors that the SDK logs for every stop and pause.
+// withoutCancels drops the errors that the SDK logs for every stop and pause, and for
+// the shards of every run that completes.
 type withoutCancels struct{ slog.Handler }
 
 func (h withoutCancels) Enabled(ctx context.Context, level slog.Level) bool {
@@ -22,11 +25,16 @@ func (h withoutCancels) Enabled(ctx context.Context, level slog.Level) bool {
 
 func (h withoutCancels) Handle(ctx context.Context, record slog.Record) error {
 	for attribute := range record.Attrs {
-		if err, ok := attribute.Value.Any().(error); ok && (errors.Is(err, context.Canceled) || temporal.IsCanceledError(err)) {
+		if err, ok := attribute.Value.Any().(error); ok && isCancel(err) {
 			return nil
 		}
 	}
 	return h.Handler.Handle(ctx, record)
+}
+
+func isCancel(err error) bool {
+	gone, notFound := errors.AsType[*serviceerror.NotFound](err)
+	return errors.Is(err, context.Canceled) || temporal.IsCanceledError(err) || notFound && strings.Contains(gone.Message, "already completed")
 }
 
 func (h withoutCancels) WithAttrs(attributes []slog.Attr) slog.Handler {

@@ -11,8 +11,13 @@ import (
 	"sluice/internal/source"
 )
 
-// lookInterval is how often a stream that fetches nothing itself asks for new messages.
-const lookInterval = 25 * time.Millisecond
+const (
+	// lookInterval is how often a stream that fetches nothing itself asks for new messages.
+	lookInterval = 25 * time.Millisecond
+	// partPatience is how long a part waits to fill its slice. One that came early would
+	// gain nothing, as the commit waits for all parts.
+	partPatience = 2 * time.Second
+)
 
 // stretch is what is left of a round in one partition. A part and its receipt are each
 // a list of them.
@@ -108,6 +113,11 @@ func (s *stream) ReadPart(ctx context.Context, part []byte) (*source.Slice, []by
 	if err := s.moveTo(ctx, asked); err != nil {
 		return nil, nil, err
 	}
+	for deadline := time.Now().Add(partPatience); !s.isGathered() && time.Now().Before(deadline); {
+		if err := s.fetch(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
 	slice, err := s.Next(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -115,6 +125,15 @@ func (s *stream) ReadPart(ctx context.Context, part []byte) (*source.Slice, []by
 	slice.Position = nil
 	receipt, err := json.Marshal(s.stretches(s.partitions))
 	return slice, receipt, err
+}
+
+// isGathered reports that the queues hold the rest of the round, or a full slice.
+func (s *stream) isGathered() bool {
+	room := s.sliceRoom
+	for _, p := range s.partitions {
+		p.spend(&room)
+	}
+	return room.spent() || !slices.ContainsFunc(s.partitions, func(p *partition) bool { return p.fetched < p.end })
 }
 
 // moveTo makes the stretches the stream's only round. If they begin where the last
