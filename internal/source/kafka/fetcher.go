@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// pollMillis is the longest that a cancellation goes unnoticed.
-	pollMillis = 50
+	// pollMillis is the longest that a cancellation goes unnoticed. Each wake costs an idle stream CPU time.
+	pollMillis = 250
 	// linger is how long a slice that has rows waits for the rest of its round.
 	linger = 20 * time.Millisecond
 	// maxAheadBytes of messages may wait for the next round before their
