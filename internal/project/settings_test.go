@@ -36,13 +36,14 @@ mode: continuous
 schedule: {cron: "30 23 * * *"}
 timezone: Asia/Kolkata
 idle_timeout: 90s
+parallelism: 4
 configuration: {day: &day 2025-01-01, code: 007, rate: 1.50, again: *day, blank: , on: yes}
 `).Pipeline()
 	want := project.Pipeline{
 		Name: "Orders", Catalog: "shop", Schema: "default", Continuous: true, TimeZone: "Asia/Kolkata",
 		Schedule:        &project.Schedule{Cron: "30 23 * * *", TimeZone: "Asia/Kolkata"},
 		Configuration:   map[string]string{"day": "2025-01-01", "code": "007", "rate": "1.50", "again": "2025-01-01", "blank": "", "on": "yes"},
-		PublishInterval: 5 * time.Second, IdleTimeout: 90 * time.Second,
+		PublishInterval: 5 * time.Second, IdleTimeout: 90 * time.Second, Parallelism: 4,
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
@@ -57,6 +58,7 @@ timezone: Mars/Olympus
 publish_interval: 5
 schedule: {cron: "0 0 2 * * ?", zone: UTC}
 configuration: {a: [1], b: 1, b: 2}
+parallelism: 65
 `).Pipeline()
 	wantFindings(t, err,
 		"pipeline.yml:1:1: a pipeline needs the key catalog",
@@ -68,8 +70,9 @@ configuration: {a: [1], b: 1, b: 2}
 		`pipeline.yml:6:18: cron "0 0 2 * * ?"`,
 		"pipeline.yml:6:33: a schedule has no key zone; its keys are cron, timezone",
 		"pipeline.yml:7:20: expected a single value",
-		"pipeline.yml:7:31: b is given twice")
-	if got.TimeZone != "UTC" || got.Configuration["b"] == "" {
+		"pipeline.yml:7:31: b is given twice",
+		`pipeline.yml:8:14: parallelism is "65"`)
+	if got.TimeZone != "UTC" || got.Parallelism != 1 || got.Configuration["b"] == "" {
 		t.Errorf("a check cannot go on with %+v", got)
 	}
 	for text, want := range map[string]string{
