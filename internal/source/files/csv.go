@@ -9,7 +9,7 @@ import (
 )
 
 // csvScans makes one scan for each layout.
-func (l *load) csvScans() []*scan {
+func (l *load) csvScans() ([]*scan, error) {
 	var scans []*scan
 	for _, files := range groupBy(l.scannable(), func(f *stagedFile) string {
 		return fmt.Sprintf("%#v %q %t", f.layout, l.columnNames(f), f.headerOnly)
@@ -27,10 +27,14 @@ func (l *load) csvScans() []*scan {
 			isRow = fmt.Sprintf("CASE WHEN c0 = %s THEN [%s] IS DISTINCT FROM %s ELSE %s END",
 				duck.String(header[0]), strings.Join(cells, ", "), duck.Strings(header), isRow)
 		}
-		s.from = fmt.Sprintf("(SELECT %s AS file, CAST(NULL AS BIGINT) AS line, * FROM %s WHERE %s)", fileIndex(files), l.readCSV(files, ""), isRow)
+		rows, err := l.csvRows(files)
+		if err != nil {
+			return nil, err
+		}
+		s.from = fmt.Sprintf("(SELECT %s AS file, CAST(NULL AS BIGINT) AS line, * FROM %s WHERE %s)", fileIndex(files), rows, isRow)
 		scans = append(scans, s)
 	}
-	return scans
+	return scans, nil
 }
 
 func (l *load) trimmed(cell string, layout csvLayout) string {

@@ -56,7 +56,7 @@ func (r *reader) prepareCSV(file *stagedFile) error {
 	skipped := header.first - 1
 	if file.layout.header {
 		file.layout.names, skipped = withoutEmptyEnd(header.cells), header.last
-		file.headerOnly = top == len(records)-1
+		file.headerOnly, file.headerLines = top == len(records)-1, header.last
 	} else if file.layout.names = make([]string, len(header.cells)); r.declared != nil {
 		file.layout.names = make([]string, len(r.declaredInFiles(file)))
 	}

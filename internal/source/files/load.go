@@ -93,7 +93,7 @@ func (l *load) plan(ctx context.Context) ([]*scan, error) {
 	one := l.jsonScan
 	switch l.format {
 	case formatCSV, formatExcel:
-		return l.csvScans(), nil
+		return l.csvScans()
 	case formatParquet:
 		return l.parquetScans(ctx)
 	case formatText:

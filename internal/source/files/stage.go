@@ -41,7 +41,8 @@ type stagedFile struct {
 	// oldLineOpen is set if the earlier version's last line gave a row without a line end.
 	oldLineOpen bool
 
-	layout csvLayout
+	layout      csvLayout
+	headerLines int64
 	// headerOnly files say nothing of their columns' types.
 	headerOnly bool
 	rejects    []reject
