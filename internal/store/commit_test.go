@@ -62,7 +62,7 @@ func (f *pipelineFixture) firstStep(path string) store.Commit {
 	return store.Commit{
 		Deployment: f.pipeline.Version,
 		Tables:     []store.TableChange{{Before: f.table, After: after, Operation: store.AppendOperation, Added: []store.File{{Path: path, Rows: 1}}}},
-		Flows:      []store.FlowChange{{Before: f.flow, State: json.RawMessage(`{}`), Ledger: []store.LedgerEntry{{Key: path + "\xff"}}}},
+		Flows:      []store.FlowChange{{Before: f.flow, State: json.RawMessage(`{}`), Ledger: []store.LedgerEntry{{Key: path + "\xff", Version: "1"}}}},
 	}
 }
 

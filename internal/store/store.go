@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -31,6 +32,10 @@ var migrations embed.FS
 var ErrNotFound = errors.New("not found")
 
 const defaultConnections = 16
+
+// commitTimeout gives up on a commit whose answer was lost. Unlike at any earlier point
+// of a transaction, the server then has no reason to end the session.
+var commitTimeout = 15 * time.Second
 
 type executor interface {
 	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
@@ -106,7 +111,17 @@ func (s *Store) Snapshot(ctx context.Context, read func(Queries) error) error {
 
 // Transact runs change in one transaction.
 func (s *Store) Transact(ctx context.Context, change func(Queries) error) error {
-	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return change(Queries{tx}) })
+	tx, err := s.pool.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback(ctx) //nolint:errcheck // if it fails, the connection is closed
+	if err := change(Queries{tx}); err != nil {
+		return err
+	}
+	bounded, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	return tx.Commit(bounded)
 }
 
 // all reads a query's rows into structs, column by field in order.
