@@ -29,10 +29,11 @@ type kind struct {
 	// weight is its share of a long run. Those that halt the stream for seconds are
 	// rarer, or it would hardly be at work when the others strike.
 	weight int
-	// inject returns once the fault has struck and is over. A fault that finds no
-	// target is an error.
-	inject func(*load, context.Context, *rand.Rand) error
+	inject injection
 }
+
+// injection returns once its fault has struck and is over. To find no target is an error.
+type injection func(*load, context.Context, *rand.Rand) error
 
 var kinds = []kind{
 	{"worker killed", "worker", 1, (*load).killWorker},
@@ -48,8 +49,10 @@ var kinds = []kind{
 	{"S3 crashed", "s3", 1, (*load).crashS3},
 	{"mail server restarted", "mail", 3, (*load).restartMail},
 	{"mail's reply lost", "letter", 3, (*load).loseMailReply},
-	{"commit's reply lost", "commit", 4, (*load).loseCommitReply},
-	{"PUT's reply lost", "put", 6, (*load).losePutReply},
+	{"commit's reply lost", "commit", 4, loseReply(someCommit)},
+	{"commit's reply withheld", "silent commit", 1, withholdReply(someCommit)},
+	{"PUT's reply lost", "put", 6, loseReply(somePut)},
+	{"PUT's reply withheld", "silent put", 1, withholdReply(somePut)},
 	{"workers' disks full", "disk", 2, (*load).fillDisks},
 	{"warehouse full", "warehouse", 2, (*load).fillWarehouse},
 	{"crash in publication", "publication", 1, crashAt("PUT", "/_delta_log/", `"WRITE"`)},
@@ -121,7 +124,7 @@ func (l *load) freezeWorker(ctx context.Context, random *rand.Rand) error {
 	freeze := func(p *process) { thaw = p.freeze() }
 	if aim := []func(request) bool{nil, aimAt("SQL", stepStatement), aimAt("COMMIT", freezeStatement)}[random.IntN(3)]; aim == nil {
 		freeze(holder)
-	} else if _, err := l.traps.lay(ctx, &trap{matches: aim, interference: interference{before: freeze}}); err != nil {
+	} else if err := l.traps.lay(ctx, &trap{matches: aim, interference: interference{before: freeze}}); err != nil {
 		return err
 	}
 	defer thaw()
@@ -211,17 +214,35 @@ func (l *load) loseMailReply(ctx context.Context, _ *rand.Rand) error {
 	}
 }
 
-func (l *load) loseReply(ctx context.Context, aim func(request) bool) error {
-	_, err := l.traps.lay(ctx, &trap{matches: aim, interference: interference{after: func(*process) {}}})
-	return err
+func someCommit(random *rand.Rand) func(request) bool {
+	return aimAt("COMMIT", []string{stepStatement, stepStatement, freezeStatement}[random.IntN(3)])
 }
 
-func (l *load) loseCommitReply(ctx context.Context, random *rand.Rand) error {
-	return l.loseReply(ctx, aimAt("COMMIT", []string{stepStatement, stepStatement, freezeStatement}[random.IntN(3)]))
+func somePut(random *rand.Rand) func(request) bool {
+	return aimAt("PUT", []string{"/_delta_log/", "/part-"}[random.IntN(2)])
 }
 
-func (l *load) losePutReply(ctx context.Context, random *rand.Rand) error {
-	return l.loseReply(ctx, aimAt("PUT", []string{"/_delta_log/", "/part-"}[random.IntN(2)]))
+// loseReply breaks the connection in place of an answer.
+func loseReply(aim func(*rand.Rand) func(request) bool) injection {
+	return func(l *load, ctx context.Context, random *rand.Rand) error {
+		return l.traps.lay(ctx, &trap{matches: aim(random), interference: interference{after: func(*process) {}}})
+	}
+}
+
+// withholdReply keeps the connection open, and waits for the worker to give up.
+func withholdReply(aim func(*rand.Rand) func(request) bool) injection {
+	return func(l *load, ctx context.Context, random *rand.Rand) error {
+		gaveUp := make(chan struct{})
+		if err := l.traps.lay(ctx, &trap{matches: aim(random), interference: interference{silent: true, after: func(*process) { close(gaveUp) }}}); err != nil {
+			return err
+		}
+		select {
+		case <-gaveUp:
+			return nil
+		case <-ctx.Done():
+			return errors.New("the worker still waits for its answer")
+		}
+	}
 }
 
 // fillDisks keeps every worker's disk full until that has made something fail, and a little longer.
@@ -262,17 +283,16 @@ func (l *load) keepFull(ctx context.Context, worker *process) {
 func (l *load) fillWarehouse(ctx context.Context, random *rand.Rand) error {
 	full := &trap{matches: aimAt("PUT", "/warehouse/"), interference: interference{full: true}, lasting: true}
 	defer l.traps.lift(full)
-	_, err := l.traps.lay(ctx, full)
+	err := l.traps.lay(ctx, full)
 	pause(ctx, between(random, time.Second, 3*time.Second))
 	return err
 }
 
 // crashAt kills the worker that sends a request, just before or just after it takes effect.
-func crashAt(verb string, texts ...string) func(*load, context.Context, *rand.Rand) error {
+func crashAt(verb string, texts ...string) injection {
 	return func(l *load, ctx context.Context, random *rand.Rand) error {
 		how := []interference{{before: (*process).kill, drop: true}, {after: (*process).kill}}[random.IntN(2)]
-		_, err := l.traps.lay(ctx, &trap{matches: aimAt(verb, texts...), interference: how})
-		return err
+		return l.traps.lay(ctx, &trap{matches: aimAt(verb, texts...), interference: how})
 	}
 }
 

@@ -15,7 +15,11 @@ import (
 	"time"
 )
 
-const restartDelay = time.Second
+const (
+	restartDelay = time.Second
+	// stopGrace is that of docker-compose.yml.
+	stopGrace = 20 * time.Second
+)
 
 // process is a server that is started again whenever it ends, as a container is.
 type process struct {
@@ -78,6 +82,7 @@ func (r *rig) supervise(name string, line, env []string, ready func(context.Cont
 func (p *process) end(signal syscall.Signal) {
 	if now := p.current.Load(); now != nil {
 		_ = now.Signal(signal) // fails only if it has ended
+		defer time.AfterFunc(stopGrace, func() { _ = now.Kill() }).Stop()
 		<-now.ended
 	}
 }

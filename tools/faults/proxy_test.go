@@ -32,8 +32,9 @@ type interference struct {
 	// before is called first. after is called once the server has answered, and that
 	// answer is then lost.
 	before, after func(from *process)
-	// drop breaks the connection, and full has S3 say that it has no room.
-	drop, full bool
+	// drop breaks the connection, and full has S3 say that it has no room. silent
+	// puts after off until the sender has hung up.
+	drop, full, silent bool
 }
 
 type trap struct {
@@ -41,7 +42,7 @@ type trap struct {
 	interference
 	// lasting keeps it set after it has sprung.
 	lasting bool
-	sprung  chan *process
+	sprung  chan struct{}
 }
 
 // traps are those that are set, in all the proxies.
@@ -50,18 +51,18 @@ type traps struct {
 	set []*trap
 }
 
-// lay sets a trap, and returns whom it has caught.
-func (ts *traps) lay(ctx context.Context, t *trap) (*process, error) {
-	t.sprung = make(chan *process, 1)
+// lay sets a trap, and waits until it has sprung.
+func (ts *traps) lay(ctx context.Context, t *trap) error {
+	t.sprung = make(chan struct{}, 1)
 	ts.mu.Lock()
 	ts.set = append(ts.set, t)
 	ts.mu.Unlock()
 	select {
-	case caught := <-t.sprung:
-		return caught, nil
+	case <-t.sprung:
+		return nil
 	case <-ctx.Done():
 		ts.lift(t)
-		return nil, context.Cause(ctx)
+		return context.Cause(ctx)
 	}
 }
 
@@ -88,7 +89,7 @@ func (ts *traps) spring(r request) interference {
 		t.before(r.from)
 	}
 	select {
-	case t.sprung <- r.from:
+	case t.sprung <- struct{}{}:
 	default: // a lasting trap has told already
 	}
 	return t.interference
@@ -120,6 +121,9 @@ func (r *rig) proxyS3(from func() *process) string {
 			panic(http.ErrAbortHandler)
 		}
 		defer answer.Body.Close()
+		if how.silent {
+			<-in.Context().Done()
+		}
 		if how.after != nil {
 			how.after(from())
 			panic(http.ErrAbortHandler)
@@ -144,7 +148,7 @@ func (r *rig) proxyPostgres(from func() *process) string {
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			if server, err := net.Dial("tcp", r.postgresAddress); err == nil {
-				s := &session{traps: &r.traps, from: from, client: client, server: server, prepared: map[string]string{}}
+				s := &session{traps: &r.traps, from: from, client: client, server: server, prepared: map[string]string{}, hungUp: make(chan struct{})}
 				go s.relayRequests()
 				go s.relayAnswers()
 			} else {
@@ -162,16 +166,20 @@ type session struct {
 	client, server net.Conn
 	prepared       map[string]string
 	transaction    []string
-	// atAnswer, once set, is called in place of passing the next answer on.
-	atAnswer atomic.Pointer[func(*process)]
+	// atAnswer, once set, takes effect in place of passing the next answer on.
+	atAnswer atomic.Pointer[interference]
+	hungUp   chan struct{}
 }
 
 func (s *session) relayAnswers() {
 	defer s.client.Close()
 	for buffer := make([]byte, 16<<10); ; {
 		n, err := s.server.Read(buffer)
-		if after := s.atAnswer.Load(); after != nil {
-			(*after)(s.from())
+		if how := s.atAnswer.Load(); how != nil {
+			if how.silent {
+				<-s.hungUp
+			}
+			how.after(s.from())
 			return
 		}
 		if _, failed := s.client.Write(buffer[:n]); err != nil || failed != nil {
@@ -181,6 +189,7 @@ func (s *session) relayAnswers() {
 }
 
 func (s *session) relayRequests() {
+	defer close(s.hungUp)
 	defer s.server.Close()
 	in, out := bufio.NewReader(s.client), bufio.NewWriter(s.server)
 	for tag := 0; ; tag = 1 { // only the first message has no tag before its length
@@ -192,12 +201,15 @@ func (s *session) relayRequests() {
 		if _, err := io.ReadFull(in, message); err != nil {
 			return
 		}
+		if message[0] == 'X' { // Terminate
+			return
+		}
 		if sent, ok := s.follow(message); ok {
 			how := s.traps.spring(sent)
 			if how.drop {
 				return
 			} else if how.after != nil {
-				s.atAnswer.Store(&how.after)
+				s.atAnswer.Store(&how)
 			}
 		}
 		if _, err := out.Write(message); err != nil || in.Buffered() == 0 && out.Flush() != nil {
