@@ -5,6 +5,9 @@
 // each row's sequence, kept in an internal column, and tombstones. SCD 2 and
 // IGNORE NULL UPDATES can be changed by a late event in the middle of a key's
 // past, so they keep every event in a hidden table and replay the touched keys.
+//
+// A merge searches only the files whose key ranges meet the batch's, and writes only
+// those again that hold a row which it changes.
 package cdc
 
 import (
@@ -113,20 +116,22 @@ func Apply(ctx context.Context, step *draft.Step, target *draft.Table, spec Spec
 	if err != nil || rows == 0 {
 		return store.Counters{}, err
 	}
-	m := &merge{Spec: spec, step: step, target: target, events: events}
+	m := &merge{Spec: spec, step: step, target: target, events: events, eventRows: rows}
 	if spec.TruncateWhen != "false" {
 		err := step.DB.QueryRowContext(ctx, "SELECT bool_or("+truncates+") FROM "+events).Scan(&m.truncating)
 		if err != nil {
 			return store.Counters{}, duck.Classify(err)
 		}
 	}
-	if m.files, err = target.Files(ctx, 0); err != nil {
-		return store.Counters{}, err
-	}
+	apply := m.keepLatest
 	if spec.replays() {
-		return m.replay(ctx)
+		apply = m.replay
 	}
-	return m.keepLatest(ctx)
+	counters, err := apply(ctx)
+	if err != nil {
+		return counters, err
+	}
+	return counters, m.indexKeys(ctx, counters.FilesRewritten)
 }
 
 // merge is one batch on its way into the target.
@@ -134,10 +139,15 @@ type merge struct {
 	Spec
 	step   *draft.Step
 	target *draft.Table
-	files  []store.File
+	// files are those of the target that were searched for the batch's keys.
+	files []store.File
 	// events is a temporary table of eventColumns, in order of arrival.
-	events     string
+	events string
+	// eventRows is their number, or 0 for an Overwrite.
+	eventRows  int64
 	truncating bool
+	// keyRanges is a temporary table of the batch's, once they have been needed.
+	keyRanges string
 }
 
 func (s Spec) replays() bool { return s.History || len(s.KeepOnNull) > 0 }

@@ -5,56 +5,67 @@ import (
 	"fmt"
 	"slices"
 
+	"sluice/internal/draft"
 	"sluice/internal/duck"
 	"sluice/internal/lake"
 	"sluice/internal/schema"
 	"sluice/internal/store"
 )
 
-// ofTouchedKeys narrows the relation before it to the batch's keys. A truncate
-// touches them all.
-func (m *merge) ofTouchedKeys(alias string) string {
-	if m.truncating {
-		return ""
-	}
-	return "SEMI JOIN " + m.events + " e ON " + m.sameKey(alias, "e")
-}
+// manyRows is the size from which another statement costs less than the work that it saves.
+const manyRows = 16384
 
 // touchedRows stages the target's rows for the batch's keys, each with its file.
 func (m *merge) touchedRows(ctx context.Context) (table string, rows int64, err error) {
-	if len(m.files) == 0 {
-		return "", 0, nil
-	}
-	// Reading only the keys first spares the other columns of untouched files.
-	scan, err := m.target.Scan(ctx, m.files, lake.ScanOptions{WithFile: true})
-	if err != nil {
+	if m.files, err = m.candidates(ctx, m.target); err != nil || len(m.files) == 0 {
 		return "", 0, err
 	}
-	if m.files, err = m.filesOf(ctx, "("+scan+") o "+m.ofTouchedKeys("o")); err != nil || len(m.files) == 0 {
+	touched, err := m.touchedIn(ctx, m.target, &m.files)
+	if err != nil || len(m.files) == 0 {
 		return "", 0, err
 	}
-	if scan, err = m.target.Scan(ctx, m.files, lake.ScanOptions{WithFile: true}); err != nil {
-		return "", 0, err
-	}
-	return m.step.Stage(ctx, "SELECT * FROM ("+scan+") o "+m.ofTouchedKeys("o"))
+	return m.step.Stage(ctx, touched)
 }
 
-// filesOf lists the files that a relation's rows come from.
-func (m *merge) filesOf(ctx context.Context, relation string) ([]store.File, error) {
-	rows, err := m.step.DB.QueryContext(ctx, "SELECT DISTINCT "+lake.FileColumn+" FROM "+relation+" ORDER BY 1")
-	if err != nil {
-		return nil, duck.Classify(err)
+// touchedIn returns a query for the rows of the batch's keys among some of a table's
+// files, and narrows those down to the ones that the query reads.
+func (m *merge) touchedIn(ctx context.Context, table *draft.Table, files *[]store.File) (string, error) {
+	scan, err := table.Scan(ctx, *files, lake.ScanOptions{WithFile: true})
+	if err != nil || m.truncating {
+		return scan, err
 	}
-	defer rows.Close()
-	var files []store.File
-	for rows.Next() {
-		var i int
-		if err := rows.Scan(&i); err != nil {
-			return nil, err
+	keys := m.events
+	if rowsOf(*files) >= manyRows {
+		// Reading only the keys first spares the other columns of untouched files.
+		keys, _, err = m.step.Stage(ctx, fmt.Sprintf("SELECT %s, %s FROM (%s) o SEMI JOIN %s e ON %s", names(m.Keys), lake.FileColumn, scan, keys, m.sameKey("o", "e")))
+		if err != nil {
+			return "", err
 		}
-		files = append(files, m.files[i])
+		if *files, err = m.filesOf(ctx, keys, *files); err != nil {
+			return "", err
+		}
+		if scan, err = table.Scan(ctx, *files, lake.ScanOptions{WithFile: true}); err != nil {
+			return "", err
+		}
 	}
-	return files, duck.Classify(rows.Err())
+	return fmt.Sprintf("SELECT * FROM (%s) o SEMI JOIN %s e ON %s", scan, keys, m.sameKey("o", "e")), nil
+}
+
+func rowsOf(files []store.File) (rows int64) {
+	for _, file := range files {
+		rows += file.Rows
+	}
+	return rows
+}
+
+// filesOf lists the files that a relation's rows come from, among those scanned.
+func (m *merge) filesOf(ctx context.Context, relation string, scanned []store.File) ([]store.File, error) {
+	indexes, err := column[int](ctx, m.step.DB, "SELECT DISTINCT "+lake.FileColumn+" FROM "+relation+" ORDER BY 1")
+	files := make([]store.File, len(indexes))
+	for i, index := range indexes {
+		files[i] = scanned[index]
+	}
+	return files, err
 }
 
 // exchange takes the outgoing rows, if there is such a query, out of the target
@@ -66,37 +77,43 @@ func (m *merge) exchange(ctx context.Context, outgoing, incoming string) (counte
 			return counters, err
 		}
 	}
+	columns := m.TargetColumns()
 	if outgoingRows > 0 {
-		if counters, err = m.remove(ctx, outgoing, incoming); err != nil {
+		if counters.FilesRewritten, err = m.remove(ctx, outgoing); err != nil {
+			return counters, err
+		}
+		recorded := "(" + incoming + ")"
+		if m.eventRows-outgoingRows >= manyRows {
+			same := m.sameRow("a", "b")
+			if recorded, _, err = m.step.Stage(ctx, fmt.Sprintf(`FROM (%s) a SEMI JOIN %s b ON %s`, incoming, outgoing, same)); err != nil {
+				return counters, err
+			}
+			columns = slices.Concat(columns, schema.Columns{lake.InsertedColumn})
+			incoming = fmt.Sprintf(`SELECT *, %d AS %s FROM (%s) a ANTI JOIN %s b ON %s UNION ALL SELECT *, NULL FROM %s`,
+				m.target.NextVersion(), lake.InsertedColumn.Quoted(), incoming, outgoing, same, recorded)
+		}
+		if counters.Deleted, err = m.recordChanges(ctx, outgoing, recorded); err != nil {
 			return counters, err
 		}
 	}
-	counters.Written, err = m.target.Append(ctx, incoming, m.TargetColumns())
+	counters.Written, err = m.target.Append(ctx, incoming, columns)
 	return counters, err
 }
 
-func (m *merge) remove(ctx context.Context, outgoing, incoming string) (counters store.Counters, err error) {
-	files, err := m.filesOf(ctx, outgoing)
+// remove writes the files that hold the outgoing rows again, without them.
+func (m *merge) remove(ctx context.Context, outgoing string) (rewritten int64, err error) {
+	files, err := m.filesOf(ctx, outgoing, m.files)
 	if err != nil {
-		return counters, err
+		return 0, err
 	}
 	m.target.Remove(files)
-	counters.FilesRewritten = int64(len(files))
-	for group := range lake.Fitting(m.target.Table, files) {
-		scan, err := m.target.Scan(ctx, group, lake.ScanOptions{})
-		if err != nil {
-			return counters, err
-		}
-		kept := fmt.Sprintf(`SELECT * FROM (%s) a ANTI JOIN %s b ON %s`, scan, outgoing, m.sameRow("a", "b"))
-		if _, err := m.target.Append(ctx, kept, m.target.Columns); err != nil {
-			return counters, err
-		}
+	scan, err := m.target.Scan(ctx, files, lake.ScanOptions{})
+	if err != nil {
+		return 0, err
 	}
-	deleted := fmt.Sprintf(`SELECT count(*) FROM %s a ANTI JOIN (%s) b ON %s`, outgoing, incoming, m.sameRow("a", "b"))
-	if err := m.step.DB.QueryRowContext(ctx, deleted).Scan(&counters.Deleted); err != nil {
-		return counters, duck.Classify(err)
-	}
-	return counters, m.recordChanges(ctx, outgoing, incoming)
+	columns := slices.DeleteFunc(slices.Clone(m.target.Columns), func(c schema.Column) bool { return c.Name == lake.InsertedColumn.Name })
+	_, err = m.target.Append(ctx, fmt.Sprintf(`SELECT * FROM (%s) a ANTI JOIN %s b ON %s`, scan, outgoing, m.sameRow("a", "b")), columns)
+	return int64(len(files)), err
 }
 
 // sameRow is the condition that a and b are states of one row of the target.
@@ -109,10 +126,14 @@ func (m *merge) sameRow(a, b string) string {
 
 // recordChanges writes the rows of table_changes. A commit that only inserts
 // needs none, because its new files are its changes.
-func (m *merge) recordChanges(ctx context.Context, outgoing, incoming string) error {
+func (m *merge) recordChanges(ctx context.Context, outgoing, incoming string) (deleted int64, err error) {
+	count := fmt.Sprintf(`SELECT count(*) FROM %s a ANTI JOIN %s b ON %s`, outgoing, incoming, m.sameRow("a", "b"))
+	if err := m.step.DB.QueryRowContext(ctx, count).Scan(&deleted); err != nil {
+		return 0, duck.Classify(err)
+	}
 	changes, err := m.target.Hidden(ctx, store.ChangesRole)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	visible := m.TargetColumns().Visible()
 	side := func(rows, other, alone, paired string) string {
@@ -122,11 +143,10 @@ func (m *merge) recordChanges(ctx context.Context, outgoing, incoming string) er
 			FROM %[1]s a ANTI JOIN %[2]s b ON %[4]s`,
 			rows, other, m.sameRow("a", "b"), same(visible, "a", "b"), alone, paired, m.target.NextVersion(), names(visible))
 	}
-	incoming = "(" + incoming + ")"
 	if err := changes.Extend(slices.Concat(lake.ChangeColumns[:2], m.target.Columns.Visible())); err != nil {
-		return err
+		return 0, err
 	}
 	query := side(outgoing, incoming, "delete", "update_preimage") + " UNION ALL " + side(incoming, outgoing, "insert", "update_postimage")
 	_, err = changes.Append(ctx, query, slices.Concat(lake.ChangeColumns[:2], visible))
-	return err
+	return deleted, err
 }

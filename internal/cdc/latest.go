@@ -4,12 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"sluice/internal/draft"
-	"sluice/internal/schema"
 	"sluice/internal/store"
 )
-
-const tombstonesRole = "tombstones"
 
 // keepLatest is plain SCD 1: of all the changes to a key, only the last counts.
 func (m *merge) keepLatest(ctx context.Context) (store.Counters, error) {
@@ -35,17 +31,23 @@ func (m *merge) keepLatest(ctx context.Context) (store.Counters, error) {
 			return store.Counters{}, err
 		}
 	}
+	buried := tombstones.Rows
 	if err := m.bury(ctx, tombstones); err != nil {
 		return store.Counters{}, err
 	}
 	var outgoing string
 	if oldRows > 0 {
-		outgoing = fmt.Sprintf(`SELECT * FROM %[1]s o
-			WHERE EXISTS (FROM %[2]s e WHERE %[3]s AND NOT e.%[4]s) OR EXISTS (FROM %[2]s e WHERE e.%[4]s AND NOT %[5]s)`,
-			old, m.events, m.sameKey("e", "o"), truncates, m.older("e", "o"))
+		outgoing = fmt.Sprintf(`SELECT * FROM %s o WHERE EXISTS (FROM %s e WHERE %s AND NOT e.%s)`, old, m.events, m.sameKey("e", "o"), truncates)
+		if m.truncating {
+			outgoing += fmt.Sprintf(` OR EXISTS (FROM %s e WHERE e.%s AND NOT %s)`, m.events, truncates, m.older("e", "o"))
+		}
 	}
 	incoming := fmt.Sprintf(`SELECT %s FROM %s WHERE NOT (%s OR %s)`, names(m.TargetColumns()), m.events, deletes, truncates)
-	return m.exchange(ctx, outgoing, incoming)
+	counters, err := m.exchange(ctx, outgoing, incoming)
+	if err != nil {
+		return counters, err
+	}
+	return counters, m.pruneTombstones(ctx, tombstones, buried)
 }
 
 // dropSuperseded leaves the batch's last truncate and, after it, the last change
@@ -63,33 +65,5 @@ func (m *merge) dropSuperseded(ctx context.Context) error {
 		SELECT e.rowid FROM %[1]s e SEMI JOIN (SELECT %[2]s FROM %[1]s GROUP BY ALL HAVING count(*) > 1) r ON %[3]s
 		WHERE NOT %[5]s QUALIFY row_number() OVER (PARTITION BY %[2]s ORDER BY %[4]s DESC NULLS LAST, e.rowid DESC) > 1)`,
 		m.events, names(m.Keys), m.sameKey("e", "r"), m.Order(sequence), truncates))
-	return err
-}
-
-// dropBuried drops changes that are older than an earlier batch's delete of their
-// key, or than its truncate.
-func (m *merge) dropBuried(ctx context.Context, tombstones *draft.Table) error {
-	if tombstones.Rows == 0 {
-		return nil
-	}
-	stored, err := tombstones.ScanAll(ctx)
-	if err != nil {
-		return err
-	}
-	for _, applies := range []string{"t." + truncates, m.sameKey("e", "t") + " AND NOT e." + truncates} {
-		_, err := m.step.Exec(ctx, fmt.Sprintf(`DELETE FROM %s e USING (%s) t WHERE %s AND %s`, m.events, stored, applies, m.older("e", "t")))
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (m *merge) bury(ctx context.Context, tombstones *draft.Table) error {
-	if m.DeleteWhen == "false" && !m.truncating {
-		return nil
-	}
-	columns := append(m.Keys[:len(m.Keys):len(m.Keys)], m.sequenceColumn(sequence), schema.Column{Name: truncates, Type: schema.Of(schema.Boolean)})
-	_, err := tombstones.Append(ctx, fmt.Sprintf(`SELECT %s FROM %s WHERE %s OR %s`, names(columns), m.events, deletes, truncates), columns)
 	return err
 }

@@ -11,15 +11,12 @@ import (
 // Overwrite makes a query's rows the target's only ones for some values of a key,
 // which is among the columns and is never NULL. Keys is a query for those values, or
 // "" for all. Rows that stay the same are left alone.
-func Overwrite(ctx context.Context, step *draft.Step, target *draft.Table, columns schema.Columns, key, keys, rows string) (_ store.Counters, err error) {
+func Overwrite(ctx context.Context, step *draft.Step, target *draft.Table, columns schema.Columns, key, keys, rows string) (store.Counters, error) {
 	if err := target.Extend(columns); err != nil {
 		return store.Counters{}, err
 	}
 	target.AppendOnly = false
 	spec := Spec{Columns: columns, Keys: schema.Columns{columns[columns.Index(key)]}}
 	m := &merge{Spec: spec, step: step, target: target, events: "(" + keys + ")", truncating: keys == ""}
-	if m.files, err = target.Files(ctx, 0); err != nil {
-		return store.Counters{}, err
-	}
 	return m.rebuild(ctx, rows)
 }

@@ -25,6 +25,12 @@ func (m *merge) replay(ctx context.Context) (store.Counters, error) {
 	if err != nil {
 		return store.Counters{}, err
 	}
+	var lone string
+	if m.eventRows >= manyRows && m.TruncateWhen == "false" {
+		if lone, all, err = m.setLoneAside(ctx, all); err != nil {
+			return store.Counters{}, err
+		}
+	}
 	var query strings.Builder
 	err = replayTemplate.Execute(&query, struct {
 		Events, Keys, Columns, Filled, Tracked string
@@ -34,10 +40,26 @@ func (m *merge) replay(ctx context.Context) (store.Counters, error) {
 		all, names(m.Keys), names(m.Columns), m.Columns.Join(m.filled), names(append(m.Keys[:1:1], m.Tracked...)),
 		m.Order(sequence), m.older("e", "t"), m.older("t", "e"), m.History,
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return store.Counters{}, err
+	case lone != "":
+		return m.rebuild(ctx, lone+" UNION ALL ("+query.String()+")")
 	}
 	return m.rebuild(ctx, query.String())
+}
+
+// setLoneAside returns queries for the rows of the keys that have one event, as most of
+// a load's do, and for the other events. Those rows need no sort, so neighbouring keys
+// stay in the same files.
+func (m *merge) setLoneAside(ctx context.Context, all string) (rows, others string, err error) {
+	repeated, _, err := m.step.Stage(ctx, fmt.Sprintf(`SELECT %[1]s FROM (%[2]s) GROUP BY %[1]s HAVING count(*) > 1`, names(m.Keys), all))
+	row, on := names(m.Columns), m.sameKey("e", "r")
+	if m.History {
+		row += fmt.Sprintf(", %s AS %s, NULL::%s AS %s", sequence, StartColumn, m.SequenceType.DuckDB(), EndColumn)
+	}
+	return fmt.Sprintf(`SELECT %s FROM %s e ANTI JOIN %s r ON %s WHERE NOT %s`, row, m.events, repeated, on, deletes),
+		fmt.Sprintf(`SELECT * FROM (%s) e SEMI JOIN %s r ON %s`, all, repeated, on), err
 }
 
 // rebuild makes a query's rows those of the touched keys.
@@ -69,19 +91,25 @@ func (m *merge) recordEvents(ctx context.Context) (string, error) {
 	if err := stored.Extend(columns); err != nil {
 		return "", err
 	}
-	earlier, err := stored.ScanAll(ctx)
+	stored.Unordered = true
+	files, err := m.candidates(ctx, stored)
+	if err != nil {
+		return "", err
+	}
+	earlier, err := m.touchedIn(ctx, stored, &files)
 	if err != nil {
 		return "", err
 	}
 	batch := fmt.Sprintf(`SELECT *, rowid + %d AS %s FROM %s`, stored.Rows, arrival, m.events)
-	if _, err := stored.Append(ctx, batch, columns); err != nil {
-		return "", err
-	}
-	all := fmt.Sprintf(`%s UNION ALL SELECT %s FROM (%s) o %s`, batch, names(columns), earlier, m.ofTouchedKeys("o"))
+	all := fmt.Sprintf(`%s UNION ALL SELECT %s FROM (%s)`, batch, names(columns), earlier)
 	if m.TruncateWhen != "false" && !m.truncating {
+		if earlier, err = stored.ScanAll(ctx); err != nil {
+			return "", err
+		}
 		all += fmt.Sprintf(` UNION ALL SELECT %s FROM (%s) WHERE %s`, names(columns), earlier, truncates)
 	}
-	return all, nil
+	_, err = stored.Append(ctx, batch, columns)
+	return all, err
 }
 
 // filled selects a column, with its last known value in place of an ignored NULL.

@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -30,6 +31,8 @@ type Table struct {
 	Unordered bool
 	committed store.Table
 	step      *Step
+	// largest is of the files last listed. It shows how wide the rows are.
+	largest store.File
 }
 
 // Hidden returns the hidden table with that role beside this one.
@@ -69,11 +72,7 @@ func (t *Table) Append(ctx context.Context, query string, columns schema.Columns
 	if err := t.Extend(columns); err != nil {
 		return 0, err
 	}
-	write := t.step.lake.Write
-	if t.Unordered {
-		write = t.step.lake.WriteUnordered
-	}
-	files, err := write(ctx, t.step.DB, t.Table, byName(query, columns, t.Columns))
+	files, err := t.write(ctx, byName(query, columns, t.Columns))
 	if err != nil || len(files) == 0 {
 		return 0, duck.Classify(err)
 	}
@@ -85,6 +84,13 @@ func (t *Table) Append(ctx context.Context, query string, columns schema.Columns
 	t.added = slices.Concat(t.added, files)
 	t.Rows += rows
 	return rows, nil
+}
+
+func (t *Table) write(ctx context.Context, query string) ([]store.File, error) {
+	if t.Unordered {
+		return t.step.lake.WriteUnordered(ctx, t.step.DB, t.Table, query, t.largest)
+	}
+	return t.step.lake.Write(ctx, t.step.DB, t.Table, query)
 }
 
 // Replace makes a query's rows and columns the whole table. The query may scan
@@ -124,6 +130,9 @@ func (t *Table) Files(ctx context.Context, after int64) ([]store.File, error) {
 	}
 	files, err := t.step.store.Files(ctx, t.ID, after, t.committed.Version)
 	files = slices.DeleteFunc(files, func(f store.File) bool { return slices.Contains(t.removed, f.Path) })
+	if len(files) > 0 {
+		t.largest = slices.MaxFunc(files, func(a, b store.File) int { return cmp.Compare(a.Bytes, b.Bytes) })
+	}
 	return append(files, t.added...), err
 }
 

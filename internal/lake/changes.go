@@ -19,9 +19,13 @@ var ChangeColumns = schema.Columns{
 	{Name: "_commit_timestamp", Type: schema.Of(schema.Timestamp)},
 }
 
+// InsertedColumn spares a merge writing many new rows a second time, as change rows.
+// It holds the version that inserted the row, or NULL if the change rows say so.
+var InsertedColumn = schema.Column{Name: schema.InternalPrefix + "inserted", Type: schema.Of(schema.Long)}
+
 // Changes returns a query for how the versions in (after, through] changed a
 // table, in version order. An append's rows are read from the table's own files;
-// a merge's from its change rows. Call it in a Snapshot.
+// a merge's from its change rows and by InsertedColumn. Call it in a Snapshot.
 func (l *Lake) Changes(ctx context.Context, q store.Queries, table store.Table, after, through int64) (Scan, error) {
 	columns := table.Columns.Visible()
 	for _, added := range ChangeColumns {
@@ -39,7 +43,11 @@ func (l *Lake) Changes(ctx context.Context, q store.Queries, table store.Table, 
 	if len(versions) == 0 {
 		return l.Scan(ctx, slices.Concat(columns, ChangeColumns), nil, ScanOptions{})
 	}
-	appendedFiles, err := q.AppendedFiles(ctx, table.ID, after, through)
+	marker, operation := table.Columns.Index(InsertedColumn.Name), "'APPEND'"
+	if marker >= 0 {
+		operation = "CASE WHEN " + InsertedColumn.Quoted() + " = " + VersionColumn + " THEN 'MERGE' ELSE 'APPEND' END"
+	}
+	appendedFiles, err := q.AppendedFiles(ctx, table.ID, after, through, marker)
 	if err != nil {
 		return Scan{}, err
 	}
@@ -57,7 +65,7 @@ func (l *Lake) Changes(ctx context.Context, q store.Queries, table store.Table, 
 		return Scan{}, err
 	}
 	return Scan{
-		SQL:     fmt.Sprintf(changesQuery, columns.Join(schema.Column.Quoted), appended.SQL, merged.SQL, versionsQuery(versions, after, through)),
+		SQL:     fmt.Sprintf(changesQuery, columns.Join(schema.Column.Quoted), appended.SQL, merged.SQL, versionsQuery(versions, after, through), operation),
 		Paths:   slices.Concat(appended.Paths, merged.Paths),
 		Release: func() { appended.Release(); merged.Release() },
 	}, nil
@@ -67,10 +75,10 @@ func (l *Lake) Changes(ctx context.Context, q store.Queries, table store.Table, 
 const changesQuery = `SELECT %[1]s, _change_type, _commit_version, __sluice_at AS _commit_timestamp
 FROM (
 	SELECT %[1]s, 'insert' AS _change_type, __sluice_version AS _commit_version,
-		'APPEND' AS __sluice_source, row_number() OVER () AS __sluice_row FROM (%[2]s)
-	UNION ALL SELECT %[1]s, _change_type, _commit_version, 'MERGE', row_number() OVER () FROM (%[3]s)
+		%[5]s AS __sluice_source, 2 AS __sluice_part, row_number() OVER () AS __sluice_row FROM (%[2]s)
+	UNION ALL SELECT %[1]s, _change_type, _commit_version, 'MERGE', 1, row_number() OVER () FROM (%[3]s)
 ) JOIN (%[4]s) ON _commit_version = __sluice_commit AND __sluice_source = __sluice_operation
-ORDER BY _commit_version, __sluice_row`
+ORDER BY _commit_version, __sluice_part, __sluice_row`
 
 // versionsQuery has a row for every version, including those thinned out of history.
 func versionsQuery(versions []store.TableVersion, after, through int64) string {

@@ -131,7 +131,7 @@ func pickCompaction(table store.Table, files []store.LiveFile, published bool) [
 			continue
 		}
 		for ; len(run) >= leastInputs; run = run[1:] {
-			if count := worthMerging(run[:min(len(run), mostInputs)], targetBytes(table)); count > 0 {
+			if count := worthMerging(run[:min(len(run), mostInputs)], table); count > 0 {
 				return run[:count]
 			}
 		}
@@ -140,11 +140,11 @@ func pickCompaction(table store.Table, files []store.LiveFile, published bool) [
 }
 
 // worthMerging is the greatest number of leading files that are, or 0.
-func worthMerging(files []store.LiveFile, target int64) (count int) {
-	var total, largest, bulk int64
+func worthMerging(files []store.LiveFile, table store.Table) (count int) {
+	var total, largest, bulk, rows int64
 	for i, file := range files {
 		total, largest, bulk = total+file.Bytes, max(largest, file.Bytes), bulk+max(file.Bulk, 0)
-		if total > target || bulk > mostBulk {
+		if rows += file.Rows; total > targetBytes(table) || bulk > mostBulk || !table.AppendOnly && rows > rewrittenFileRows {
 			break
 		}
 		if i+1 >= leastInputs && total >= leastGrowth*largest {

@@ -91,7 +91,7 @@ func (l *Lake) concatenate(ctx context.Context, db duck.Session, table store.Tab
 		return store.File{}, err
 	}
 	defer scan.Release()
-	file, err := l.encode(ctx, db, table, scan.SQL, inOrder)
+	file, err := l.encode(ctx, db, table, scan.SQL)
 	if err != nil {
 		return store.File{}, err
 	}

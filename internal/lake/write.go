@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"iter"
 	"os"
 	"regexp"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"sluice/internal/deltalog"
 	"sluice/internal/duck"
@@ -22,6 +24,7 @@ const (
 	// Files are kept smaller where changing one key means rewriting one of them.
 	appendedFileBytes  = 64 << 20
 	rewrittenFileBytes = 8 << 20
+	rewrittenFileRows  = 8 * rowGroupRows
 )
 
 // dataFileName matches the names that newPath gives.
@@ -39,81 +42,125 @@ func targetBytes(table store.Table) int64 {
 	return rewrittenFileBytes
 }
 
-// Fitting groups files so that each group, written again, makes about one file and
-// need not be split.
-func Fitting(table store.Table, files []store.File) iter.Seq[[]store.File] {
-	return func(yield func([]store.File) bool) {
-		start, bytes := 0, int64(0)
-		for i, file := range files {
-			if bytes += file.Bytes; i+1 < len(files) && bytes+files[i+1].Bytes <= targetBytes(table) {
-				continue
-			}
-			if !yield(files[start : i+1]) {
-				return
-			}
-			start, bytes = i+1, 0
-		}
-	}
-}
-
 // Write stores the rows of a query that yields exactly table.Columns, in order,
 // and returns files for the caller to commit: none for no rows. Their versions
 // are 0, and they can be scanned at once.
 func (l *Lake) Write(ctx context.Context, db duck.Session, table store.Table, query string) ([]store.File, error) {
-	return l.write(ctx, db, table, query, inOrder)
-}
-
-// WriteUnordered is Write for rows whose order means nothing. It takes less memory.
-func (l *Lake) WriteUnordered(ctx context.Context, db duck.Session, table store.Table, query string) ([]store.File, error) {
-	return l.write(ctx, db, table, query, anyOrder)
-}
-
-// rowOrder is COPY's PRESERVE_ORDER.
-type rowOrder bool
-
-const inOrder, anyOrder rowOrder = true, false
-
-func (l *Lake) write(ctx context.Context, db duck.Session, table store.Table, query string, order rowOrder) ([]store.File, error) {
-	file, err := l.encode(ctx, db, table, query, order)
+	file, err := l.encode(ctx, db, table, query)
 	switch {
 	case err != nil || file.Rows == 0:
 		return nil, err
-	case file.Bytes <= inlineBytes:
-		file.Inline, err = os.ReadFile(l.cache.path(file.Path))
-		l.cache.adopt(file.Path, file.Bytes)
 	case file.Bytes > 2*targetBytes(table) && file.Rows > rowGroupRows:
 		return l.split(ctx, db, table, file)
-	default:
-		err = l.upload(ctx, file)
 	}
+	return l.keep(ctx, []encoded{{File: file}})
+}
+
+// WriteUnordered is Write for rows whose order means nothing. It takes less time and
+// memory. Rows that are near each other in the query still mostly share a file.
+// Like is a file of similar rows, or zero.
+func (l *Lake) WriteUnordered(ctx context.Context, db duck.Session, table store.Table, query string, like store.File) ([]store.File, error) {
+	folder := l.cache.path(rand.Text())
+	defer os.RemoveAll(folder)
+	files, err := copyTo(ctx, db, table, query, folder, fileLimit(table, like))
 	if err != nil {
 		return nil, err
 	}
-	return []store.File{file}, nil
+	for _, file := range files {
+		if err := os.Rename(file.local, l.cache.path(file.Path)); err != nil {
+			l.discard(files)
+			return nil, err
+		}
+	}
+	return l.keep(ctx, files)
 }
 
-// encode writes a query's rows, if it has any, to a new file in the cache's
-// folder. The cache does not know of it yet.
-func (l *Lake) encode(ctx context.Context, db duck.Session, table store.Table, query string, order rowOrder) (store.File, error) {
-	file := store.File{Path: newPath(table), Width: len(table.Columns)}
-	local := l.cache.path(file.Path)
-	// The driver cannot read all that COPY returns, hence the outer SELECT.
-	statement := fmt.Sprintf(`WITH __sluice_copy AS (COPY (
-%s
-) TO $1 (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE %d, PRESERVE_ORDER %t, USE_TMP_FILE false, RETURN_STATS))
-SELECT "count", file_size_bytes, to_json(column_statistics)::VARCHAR FROM __sluice_copy`, query, rowGroupRows, order)
-	var report []byte
-	var summaries map[string]deltalog.ColumnSummary
-	err := duck.Classify(db.QueryRowContext(ctx, statement, local).Scan(&file.Rows, &file.Bytes, &report))
-	if err == nil {
-		err = json.Unmarshal(report, &summaries)
+// fileLimit picks the bound that a file will meet first, since COPY heeds only one.
+func fileLimit(table store.Table, like store.File) string {
+	wide := like.Bytes > inlineBytes && like.Bytes/like.Rows > rewrittenFileBytes/rewrittenFileRows
+	if table.AppendOnly || wide {
+		return fmt.Sprint("FILE_SIZE_BYTES ", targetBytes(table))
 	}
-	if err != nil || file.Rows == 0 {
-		_ = os.Remove(local) // there may be none
+	return fmt.Sprint("ROW_GROUPS_PER_FILE ", rewrittenFileRows/rowGroupRows)
+}
+
+// encoded is a file as DuckDB has written it.
+type encoded struct {
+	store.File
+	local string
+	// marked means that some of its rows have an InsertedColumn.
+	marked bool
+}
+
+// encode writes a query's rows, if it has any, in order to a new file in the cache's
+// folder. The cache does not know of it yet.
+func (l *Lake) encode(ctx context.Context, db duck.Session, table store.Table, query string) (store.File, error) {
+	path := newPath(table)
+	files, err := copyTo(ctx, db, table, query, l.cache.path(path), "PRESERVE_ORDER true, USE_TMP_FILE false")
+	if len(files) == 0 {
+		_ = os.Remove(l.cache.path(path)) // there may be none
 		return store.File{}, err
 	}
-	file.Stats = deltalog.Stats(table.Columns, file.Rows, summaries)
-	return file, nil
+	files[0].Path = path
+	return files[0].File, nil
+}
+
+// copyTo runs COPY with more options, and describes the files that got rows.
+func copyTo(ctx context.Context, db duck.Session, table store.Table, query, destination, options string) ([]encoded, error) {
+	// The driver cannot read all that COPY returns, hence the outer SELECT.
+	rows, err := db.QueryContext(ctx, fmt.Sprintf(`WITH __sluice_copy AS (COPY (
+%s
+) TO $1 (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE %d, %s, RETURN_STATS))
+SELECT filename, "count", file_size_bytes, to_json(column_statistics)::VARCHAR FROM __sluice_copy`, query, rowGroupRows, options), destination)
+	if err != nil {
+		return nil, duck.Classify(err)
+	}
+	defer rows.Close()
+	var files []encoded
+	for rows.Next() {
+		file := encoded{File: store.File{Path: newPath(table), Width: len(table.Columns)}}
+		var report []byte
+		var summaries map[string]deltalog.ColumnSummary
+		if err := errors.Join(rows.Scan(&file.local, &file.Rows, &file.Bytes, &report), json.Unmarshal(report, &summaries)); err != nil {
+			return nil, err
+		}
+		if file.Rows > 0 {
+			file.Stats, file.marked = deltalog.Stats(table.Columns, file.Rows, summaries), summaries[InsertedColumn.Quoted()].Max != ""
+			files = append(files, file)
+		}
+	}
+	if err := rows.Err(); err != nil {
+		return nil, duck.Classify(err)
+	}
+	return files, nil
+}
+
+// keep takes files from the cache's folder to where they are to be committed.
+func (l *Lake) keep(ctx context.Context, written []encoded) ([]store.File, error) {
+	files := make([]store.File, len(written))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelRequests)
+	for i, file := range written {
+		group.Go(func() (err error) {
+			// A merge's inline files expire long before its changes do.
+			if files[i] = file.File; file.Bytes > inlineBytes || file.marked {
+				return l.upload(ctx, file.File)
+			}
+			files[i].Inline, err = os.ReadFile(l.cache.path(file.Path))
+			l.cache.adopt(file.Path, file.Bytes)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return files, nil
+}
+
+func (l *Lake) discard(files []encoded) {
+	for _, file := range files {
+		_ = os.Remove(l.cache.path(file.Path)) // it may not have got there
+	}
 }
 
 // split cuts an encoded file into pieces of whole row groups. DuckDB's own
@@ -125,7 +172,7 @@ func (l *Lake) split(ctx context.Context, db duck.Session, table store.Table, wh
 	var files []store.File
 	for start := int64(0); start < whole.Rows; start += rowsEach {
 		file, err := l.encode(ctx, db, table, fmt.Sprintf("SELECT %s FROM %s WHERE file_row_number >= %d AND file_row_number < %d",
-			projection(table.Columns, whole.Width), readParquet([]string{local}, table.Columns), start, start+rowsEach), inOrder)
+			projection(table.Columns, whole.Width), readParquet([]string{local}, table.Columns), start, start+rowsEach))
 		if err == nil {
 			err = l.upload(ctx, file)
 		}

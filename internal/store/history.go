@@ -129,12 +129,13 @@ func (q Queries) ChangeVersions(ctx context.Context, table Table, after, through
 
 // AppendedFiles lists, oldest first, the files that may hold rows which an
 // append added in (after, through], even if they have been removed since.
-func (q Queries) AppendedFiles(ctx context.Context, tableID, after, through int64) ([]File, error) {
+// Unless marker is negative, so may any warehouse file that has the column at that index.
+func (q Queries) AppendedFiles(ctx context.Context, tableID, after, through int64, marker int) ([]File, error) {
 	files, err := all[File](ctx, q, `
 		SELECT `+fileColumns+` FROM files f
 		WHERE table_id = $1 AND last_version > $2 AND first_version <= $3 AND NOT merged
-		  AND (first_version < last_version OR `+addedByAppend+`)
-		ORDER BY first_version, id`, tableID, after, through)
+		  AND (first_version < last_version OR inline IS NULL AND $4::int BETWEEN 0 AND width - 1 OR `+addedByAppend+`)
+		ORDER BY first_version, id`, tableID, after, through, marker)
 	if err != nil {
 		return nil, fmt.Errorf("list files of table %d: %w", tableID, err)
 	}
