@@ -27,8 +27,13 @@ var alertInSubject = regexp.MustCompile(`ALERT-(\w+)`)
 
 // sendTimes says when each measured transaction was given to the producer.
 type sendTimes struct {
-	mu sync.Mutex
-	at map[string]time.Time
+	warmUpSeconds int
+	mu            sync.Mutex
+	at            map[string]time.Time
+}
+
+func newSendTimes(warmUpSeconds int) *sendTimes {
+	return &sendTimes{warmUpSeconds: warmUpSeconds, at: map[string]time.Time{}}
 }
 
 func (s *sendTimes) since(transaction string, arrived time.Time, t *times) {
@@ -74,7 +79,7 @@ func timeAlerts(ctx context.Context, s settings, title string, beside bystander)
 				return err
 			}
 		}
-		sent := &sendTimes{at: map[string]time.Time{}}
+		sent := newSendTimes(warmUpSeconds)
 		queryable, err := streamAlerts(ctx, st, producer, sent, beside)
 		if err != nil {
 			return err
@@ -92,26 +97,17 @@ func timeAlerts(ctx context.Context, s settings, title string, beside bystander)
 }
 
 func streamAlerts(ctx context.Context, s *stack, producer traffic.Producer, sent *sendTimes, beside bystander) (queryable times, err error) {
-	reader, err := s.connect(ctx, "admin", s.AdminToken, "finguard")
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close(ctx)
-	// Made beforehand, so that making them takes no time from the stream.
-	var seconds [][]traffic.Message
-	for second := range warmUpSeconds + measuredSeconds {
-		seconds = append(seconds, finGuard.Transactions(time.Now().Add(time.Duration(second)*time.Second), perSecond))
-	}
+	seconds := liveSeconds(time.Now(), warmUpSeconds+measuredSeconds)
 	group, ctx := errgroup.WithContext(ctx)
 	done := make(chan struct{})
 	group.Go(func() error {
 		defer close(done)
-		err := produce(ctx, producer, seconds, sent)
+		err := produce(ctx, producer, topic, seconds, sent)
 		time.Sleep(2 * time.Second) // for the last alerts
 		return err
 	})
 	group.Go(func() (err error) {
-		queryable, err = watchAlerts(ctx, reader, sent, done)
+		queryable, err = watchAlerts(ctx, s, sent, done)
 		return err
 	})
 	group.Go(func() error { return beside(ctx, s, done) })
@@ -119,7 +115,7 @@ func streamAlerts(ctx context.Context, s *stack, producer traffic.Producer, sent
 	return queryable, err
 }
 
-func produce(ctx context.Context, producer traffic.Producer, seconds [][]traffic.Message, sent *sendTimes) error {
+func produce(ctx context.Context, producer traffic.Producer, topic string, seconds [][]traffic.Message, sent *sendTimes) error {
 	const each = perSecond / sendsPerSecond
 	sends, ctx := errgroup.WithContext(ctx)
 	started := time.Now()
@@ -127,7 +123,7 @@ func produce(ctx context.Context, producer traffic.Producer, seconds [][]traffic
 		due := started.Add(time.Duration(i) * time.Second / sendsPerSecond)
 		time.Sleep(time.Until(due))
 		messages := seconds[i/sendsPerSecond][i%sendsPerSecond*each:][:each]
-		if i >= warmUpSeconds*sendsPerSecond {
+		if i >= sent.warmUpSeconds*sendsPerSecond {
 			sent.mu.Lock()
 			for _, message := range messages {
 				sent.at[string(message.Key)] = due // so that a late send counts against us
@@ -139,9 +135,15 @@ func produce(ctx context.Context, producer traffic.Producer, seconds [][]traffic
 	return sends.Wait()
 }
 
-func watchAlerts(ctx context.Context, reader *pgx.Conn, sent *sendTimes, done <-chan struct{}) (latencies times, err error) {
+func watchAlerts(ctx context.Context, s *stack, sent *sendTimes, done <-chan struct{}) (latencies times, err error) {
+	reader, err := s.connect(ctx, "admin", s.AdminToken, "finguard")
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close(ctx)
 	var newest time.Time
-	for {
+	for last := false; !last; {
+		last = pause(done)
 		rows, _ := reader.Query(ctx, `SELECT transaction_id, alert_timestamp FROM gold.high_value_transactions_alert
 			WHERE alert_timestamp > $1 ORDER BY alert_timestamp`, newest) // the error comes again from the rows
 		var transaction string
@@ -152,11 +154,17 @@ func watchAlerts(ctx context.Context, reader *pgx.Conn, sent *sendTimes, done <-
 		if err != nil {
 			return nil, err
 		}
-		select {
-		case <-done:
-			return latencies, nil
-		case <-time.After(pollPause):
-		}
+	}
+	return latencies, nil
+}
+
+// pause waits between two polls, and reports whether done is closed.
+func pause(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(pollPause):
+		return false
 	}
 }
 
@@ -168,4 +176,12 @@ func mailTimes(s *stack, sent *sendTimes) (latencies times, err error) {
 		}
 	}
 	return latencies, err
+}
+
+// liveSeconds are made beforehand, so that making them takes no time from the stream.
+func liveSeconds(first time.Time, count int) (seconds [][]traffic.Message) {
+	for second := range count {
+		seconds = append(seconds, finGuard.Transactions(first.Add(time.Duration(second)*time.Second), perSecond))
+	}
+	return seconds
 }

@@ -17,7 +17,8 @@ const (
 	backlogs = 2
 )
 
-func backlog(ctx context.Context, s settings) error {
+// dashboard loads two backlogs, with their mails, and times the dashboard over them.
+func dashboard(ctx context.Context, s settings) error {
 	return withStack(ctx, s, func(st *stack) error {
 		first := time.Now().Add(-backlogs * backlogSeconds * time.Second)
 		if err := prepareFinGuard(ctx, st, first); err != nil {
@@ -25,7 +26,7 @@ func backlog(ctx context.Context, s settings) error {
 		}
 		var took times
 		for done := range backlogs {
-			if err := produceBacklog(ctx, st, first.Add(time.Duration(done)*backlogSeconds*time.Second)); err != nil {
+			if err := produceBacklog(ctx, st.KafkaBrokers, topic, first.Add(time.Duration(done)*backlogSeconds*time.Second), perSecond); err != nil {
 				return err
 			}
 			if err := took.measure(func() error { return st.do(ctx, "run", "finguard") }); err != nil {
@@ -42,8 +43,8 @@ func backlog(ctx context.Context, s settings) error {
 	})
 }
 
-func produceBacklog(ctx context.Context, s *stack, first time.Time) error {
-	producer, err := traffic.NewProducer(s.KafkaBrokers)
+func produceBacklog(ctx context.Context, brokers, topic string, first time.Time, eachSecond int) error {
+	producer, err := traffic.NewProducer(brokers)
 	if err != nil {
 		return err
 	}
@@ -52,7 +53,7 @@ func produceBacklog(ctx context.Context, s *stack, first time.Time) error {
 	group.SetLimit(2)
 	for second := range backlogSeconds {
 		group.Go(func() error {
-			return producer.Send(ctx, topic, finGuard.Transactions(first.Add(time.Duration(second)*time.Second), perSecond))
+			return producer.Send(ctx, topic, finGuard.Transactions(first.Add(time.Duration(second)*time.Second), eachSecond))
 		})
 	}
 	return group.Wait()

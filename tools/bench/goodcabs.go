@@ -10,7 +10,7 @@ import (
 const (
 	seed        = 1
 	cabDays     = 148
-	tripsPerDay = 2405
+	tripsPerDay = 2473
 )
 
 // cabs is the GoodCabs example on a stack.
@@ -42,7 +42,7 @@ func (c *cabs) runNextDay(ctx context.Context, t *times) error {
 }
 
 func goodCabs(ctx context.Context, s settings) error {
-	var full, oneFile, nothing, cold times
+	var full, oneFile, nothing times
 	var memory memoryUse
 	for range s.repeats {
 		err := withStack(ctx, s, func(st *stack) error {
@@ -63,27 +63,10 @@ func goodCabs(ctx context.Context, s settings) error {
 		if err != nil {
 			return err
 		}
-		if err := coldCabs(ctx, s, &cold); err != nil {
-			return err
-		}
 	}
 	report(fmt.Sprintf("GoodCabs, %d files and %d trips, with the stack up", cabDays, cabDays*tripsPerDay), full.String())
 	report("Peak memory meanwhile", memory.String())
 	report("One new file, with two corrected trips", oneFile.String())
 	report("Nothing new", nothing.String())
-	report("The full load from nothing: making, starting and stopping the stack too", cold.String())
 	return nil
-}
-
-func coldCabs(ctx context.Context, s settings, t *times) error {
-	st, err := newStack(s)
-	if err != nil {
-		return err
-	}
-	defer st.close()
-	c, err := landCabs(st, tripsPerDay)
-	if err != nil {
-		return err
-	}
-	return c.run(ctx, t)
 }

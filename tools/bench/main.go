@@ -1,25 +1,51 @@
 // Command bench times a built sluice through the interfaces that users call, with
-// default settings, and prints a Markdown table. A time counts only if the work's
-// result is right. It needs Linux, for /proc, and an otherwise idle machine.
+// default settings, beside Spark and Flink and alone, and prints Markdown tables.
+// A time counts only if the work's result is right. It needs Linux, for /proc, and
+// an otherwise idle machine. docs/performance.md gives the method.
 package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
-// settings are the command's flags.
+// settings are the command's flags, and what its benchmarks share.
 type settings struct {
 	binary  string
 	repeats int
-	// keep leaves each stack's folder behind, to look into.
-	keep bool
+	rounds  int
+	scale   float64
+	warmUp  bool
+	systems []system
+	// keep leaves each temporary folder behind, to look into.
+	keep  bool
+	arena *arena
+}
+
+func (s settings) scaled(size int) int { return max(1, int(float64(size)*s.scale)) }
+
+// among keeps those of a benchmark's systems that were chosen.
+func (s settings) among(systems ...system) []system {
+	return slices.DeleteFunc(systems, func(name system) bool { return !slices.Contains(s.systems, name) })
+}
+
+func (s *settings) chooseSystems(list string) error {
+	s.systems = nil
+	for name := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
+		if !slices.Contains(allSystems, system(name)) {
+			return fmt.Errorf("there is no system %s: choose from %v", name, allSystems)
+		}
+		s.systems = append(s.systems, system(name))
+	}
+	return nil
 }
 
 type benchmark struct {
@@ -28,22 +54,33 @@ type benchmark struct {
 }
 
 var benchmarks = []benchmark{
+	{"backlog", versusBacklog},
+	{"latency", versusLatency},
+	{"cold", versusCold},
+	{"large", versusLarge},
+	{"merge", versusMerge},
+	{"idle", idle},
 	{"goodcabs", goodCabs},
 	{"alerts", alerts},
 	{"console", alertsWithConsole},
-	{"backlog", backlog},
+	{"dashboard", dashboard},
 	{"queries", queries},
 	{"soak", soak},
 }
 
 func main() {
-	var s settings
+	s := settings{systems: allSystems, arena: &arena{peers: map[system]*peer{}}}
 	flag.StringVar(&s.binary, "sluice", "bin/sluice", "the binary to time")
 	flag.IntVar(&s.repeats, "repeats", 5, "how often to repeat a short measurement")
-	flag.BoolVar(&s.keep, "keep", false, "keep each stack's folder")
+	flag.IntVar(&s.rounds, "rounds", 3, "how often to repeat a long side-by-side measurement")
+	flag.Float64Var(&s.scale, "scale", 1, "the size of the side-by-side inputs, as a share of the full size")
+	flag.BoolVar(&s.warmUp, "warm-up", true, "warm up the peers; without that their times are unfair")
+	flag.Func("systems", "which to run side by side (default sluice,spark,flink)", s.chooseSystems)
+	flag.BoolVar(&s.keep, "keep", false, "keep each temporary folder")
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, s, flag.Args())
+	s.arena.close()
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -59,7 +96,9 @@ func run(ctx context.Context, s settings, chosen []string) error {
 	if i := slices.IndexFunc(chosen, func(name string) bool { return !slices.Contains(names, name) }); i >= 0 {
 		return fmt.Errorf("there is no benchmark %s: choose from %s", chosen[i], strings.Join(names, ", "))
 	}
-	fmt.Println("| Work | Result |\n|---|---|")
+	if s.repeats < 1 || s.rounds < 1 || s.scale <= 0 || s.scale > 1 {
+		return errors.New("-repeats and -rounds must be at least 1, and -scale above 0 and at most 1")
+	}
 	for _, b := range benchmarks {
 		if (len(chosen) > 0 || b.name == "soak") && !slices.Contains(chosen, b.name) {
 			continue
@@ -70,8 +109,6 @@ func run(ctx context.Context, s settings, chosen []string) error {
 	}
 	return nil
 }
-
-func report(work, result string) { fmt.Printf("| %s | %s |\n", work, result) }
 
 // times are repeated measurements of one thing.
 type times []time.Duration

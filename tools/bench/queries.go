@@ -4,13 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"math"
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
 	"sluice/internal/duck"
-	"sluice/internal/store"
 )
 
 const (
@@ -106,7 +104,7 @@ func compareWithDuckDB(ctx context.Context, s *stack, manager *pgx.Conn) error {
 		return err
 	}
 	defer db.Close()
-	files, err := s.liveFiles(ctx, "trips", "city", "calendar")
+	files, err := s.liveFiles("trips", "city", "calendar")
 	if err != nil {
 		return err
 	}
@@ -147,26 +145,17 @@ func bareWeekdays(ctx context.Context, db *sql.DB, query string) (all []weekday,
 }
 
 // liveFiles gives a read_parquet call for each of some silver tables.
-func (s *stack) liveFiles(ctx context.Context, tables ...string) (calls []string, err error) {
-	catalog, err := store.Open(ctx, s.PostgresURL)
-	if err != nil {
-		return nil, err
-	}
-	defer catalog.Close()
-	for _, table := range tables {
-		dataset, err := catalog.Dataset(ctx, "transportation.silver."+table)
+func (s *stack) liveFiles(tables ...string) (calls []string, err error) {
+	for _, name := range tables {
+		table, err := s.deltaTable("transportation.silver." + name)
 		if err != nil {
 			return nil, err
 		}
-		files, err := catalog.Files(ctx, dataset.TableID, 0, math.MaxInt64)
+		files, err := table.live()
 		if err != nil {
 			return nil, err
 		}
-		var paths []string
-		for _, file := range files {
-			paths = append(paths, s.path("home", "warehouse", file.Path))
-		}
-		calls = append(calls, "read_parquet("+duck.Strings(paths)+")")
+		calls = append(calls, "read_parquet("+duck.Strings(files)+")")
 	}
 	return calls, nil
 }

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/jackc/pgx/v5"
@@ -21,16 +21,18 @@ import (
 type stack struct {
 	settings
 	localstack.State
-	dir string
+	scratch
 	dev *exec.Cmd
+	// commandPID is that of the latest other command.
+	commandPID atomic.Int64
 }
 
 func newStack(s settings) (*stack, error) {
-	dir, err := os.MkdirTemp("", "sluice-bench-")
+	dir, err := newScratch(s)
 	if err != nil {
 		return nil, err
 	}
-	return &stack{settings: s, dir: dir}, os.CopyFS(filepath.Join(dir, "examples"), examples.Files)
+	return &stack{settings: s, scratch: dir}, os.CopyFS(dir.path("examples"), examples.Files)
 }
 
 // withStack runs work against a new `sluice dev`.
@@ -44,10 +46,6 @@ func withStack(ctx context.Context, s settings, work func(*stack) error) error {
 		return err
 	}
 	return work(st)
-}
-
-func (s *stack) path(parts ...string) string {
-	return filepath.Join(append([]string{s.dir}, parts...)...)
 }
 
 func (s *stack) command(ctx context.Context, args ...string) *exec.Cmd {
@@ -81,11 +79,14 @@ func (s *stack) close() {
 		_ = s.dev.Process.Signal(syscall.SIGTERM) // it may have ended by itself
 		_ = s.dev.Wait()
 	}
-	if s.keep {
-		fmt.Fprintln(os.Stderr, "kept", s.dir)
-		return
-	}
-	_ = os.RemoveAll(s.dir)
+	s.remove()
+}
+
+// memory counts the stack and the command that is talking to it.
+func (s *stack) memory() memoryUse {
+	use := measureTree(s.PID)
+	use.stack += measureTree(int(s.commandPID.Load())).stack
+	return use
 }
 
 // sluice runs a command and returns its standard output.
@@ -93,7 +94,12 @@ func (s *stack) sluice(ctx context.Context, input string, args ...string) (strin
 	command := s.command(ctx, args...)
 	var output, messages strings.Builder
 	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(input), &output, &messages
-	if err := command.Run(); err != nil {
+	err := command.Start()
+	if err == nil {
+		s.commandPID.Store(int64(command.Process.Pid))
+		err = command.Wait()
+	}
+	if err != nil {
 		return "", fmt.Errorf("sluice %s: %w\n%s", strings.Join(args, " "), err, messages.String())
 	}
 	return strings.TrimSpace(output.String()), nil

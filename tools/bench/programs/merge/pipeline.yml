@@ -1,0 +1,6 @@
+name: merge
+catalog: merge
+schema: main
+configuration:
+  landing: ./landing
+  scd: "1"
