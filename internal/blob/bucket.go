@@ -10,23 +10,17 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/smithy-go/middleware"
 
 	"sluice/internal/fault"
 )
 
 const s3Scheme = "s3://"
-
-// longestSilence bounds the wait for an answer to begin, and for each further piece of
-// it. The SDK would wait for ever. Its own read timeout would also run during an upload.
-var longestSilence = 20 * time.Second
 
 // bucket is a Store under a prefix, which is "" or ends with a slash.
 type bucket struct {
@@ -43,8 +37,8 @@ func openBucket(ctx context.Context, location string) (Store, error) {
 	if prefix != "" && !strings.HasSuffix(prefix, "/") {
 		prefix += "/"
 	}
-	impatient := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = longestSilence })
-	settings, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion("us-east-1"), config.WithHTTPClient(impatient))
+	transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = longestSilence })
+	settings, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion("us-east-1"), config.WithHTTPClient(transport))
 	if err != nil {
 		return nil, fault.Userf("open %s: %w", location, err)
 	}
@@ -52,9 +46,7 @@ func openBucket(ctx context.Context, location string) (Store, error) {
 		o.DisableLogOutputChecksumValidationSkipped = true
 		// Two conditional writes of one key at once give a 409, which is to be retried.
 		o.Retryer = retry.AddWithErrorCodes(o.Retryer, "ConditionalRequestConflict")
-		o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error {
-			return awshttp.AddResponseReadTimeoutMiddleware(stack, longestSilence)
-		})
+		o.HTTPClient = impatientClient{o.HTTPClient}
 		if o.BaseEndpoint != nil {
 			// Compatible stores seldom have a host name for each bucket, and several
 			// reject the chunked encoding that the default checksums need.

@@ -2,6 +2,7 @@ package blob
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -34,7 +35,7 @@ func TestBucket_GivesUpOnAServerThatFallsSilent(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, getErr := store.Get(ctx, "key")
-	if putErr := store.Overwrite(ctx, "key", []byte("value")); getErr == nil || putErr == nil || ctx.Err() != nil {
+	if putErr := store.Overwrite(ctx, "key", []byte("value")); !errors.Is(getErr, errSilent) || putErr == nil || ctx.Err() != nil {
 		t.Errorf("get ended with %v and put with %v", getErr, putErr)
 	}
 }
