@@ -226,7 +226,8 @@ func TestParallelism_RefreshesAndFailsAsWithoutShards(t *testing.T) {
 	c := &crewed{world: newWorld(t)}
 	c.write("flows.sql", `
 		CREATE STREAMING TABLE raw (CONSTRAINT positive EXPECT (n > 0) ON VIOLATION FAIL UPDATE) AS SELECT n FROM STREAM read_files('${landing}');
-		CREATE STREAMING TABLE doubled AS SELECT 2 * n AS n FROM STREAM raw;`)
+		CREATE STREAMING TABLE doubled AS SELECT 2 * n AS n FROM STREAM raw;
+		CREATE STREAMING TABLE parities AS SELECT DISTINCT abs(n % 2) AS n FROM STREAM read_files('${landing}');`)
 	land := func(numbers ...int) {
 		for _, n := range numbers {
 			c.write(fmt.Sprintf("landing/%d.csv", n), fmt.Sprintf("n\n%d\n", n))
@@ -252,6 +253,10 @@ func TestParallelism_RefreshesAndFailsAsWithoutShards(t *testing.T) {
 	const all = "[1, 2, 3, 4, 5, 6, 7, 8] | [2, 4, 6, 8, 10, 12, 14, 16]"
 	if expect("a full refresh", all); len(c.flow(c.lastRun, "doubled").Shards) != 2 {
 		t.Errorf("the run after it was split as %+v", c.flow(c.lastRun, "doubled").Shards)
+	}
+
+	if got := must(c.query("FROM parities"))(t); got != "0\n1\n" {
+		t.Errorf("a flow that keeps state gave %q", got)
 	}
 
 	land(9, -1)
