@@ -33,12 +33,6 @@ type Spec struct {
 	Doc        string
 }
 
-// SecretRef names a stored secret: secret('scope', 'key').
-type SecretRef struct {
-	Scope string
-	Key   string
-}
-
 // Given is an option as the user wrote it.
 type Given struct {
 	Name     string // empty if positional

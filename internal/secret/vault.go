@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -57,6 +58,16 @@ func (v *Vault) Put(ctx context.Context, ownerID int64, ref option.SecretRef, va
 	}
 	sealed := key.cipher.Seal(nil, nil, []byte(value), []byte(path(ref)))
 	return v.store.PutSecret(ctx, ownerID, ref.Scope, ref.Key, store.SealedValue{SealedBy: key.fingerprint, Sealed: sealed})
+}
+
+// CheckKey lets a process find out at its start that the key in its environment
+// is malformed, or not that of the stored secrets.
+func (v *Vault) CheckKey(ctx context.Context) error {
+	if os.Getenv(KeyVariable) == "" {
+		return nil
+	}
+	_, err := v.sealingKey(ctx)
+	return err
 }
 
 // sealingKey returns the key for a new value, which must be that of the values

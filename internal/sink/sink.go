@@ -7,10 +7,6 @@ package sink
 
 import (
 	"context"
-	"net"
-	"net/netip"
-	"slices"
-	"strings"
 
 	"sluice/internal/fault"
 	"sluice/internal/option"
@@ -92,25 +88,6 @@ func Each(rows []Row, send func(Row) Result) []Result {
 		results[i] = send(row)
 	}
 	return results
-}
-
-// IsLoopback reports whether a host is this machine by its very name.
-func IsLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
-}
-
-// Address spells a host and port as Kind.Addresses lists them.
-func Address(host, port string) string { return net.JoinHostPort(strings.ToLower(host), port) }
-
-// RefuseSecrets refuses a secret in any of the named options, whose values
-// Check must see or recipients would.
-func RefuseSecrets(options option.Checked, names ...string) error {
-	i := slices.IndexFunc(names, func(name string) bool { _, ok := options.Secrets[name]; return ok })
-	if i >= 0 {
-		return fault.Userf("option %s cannot be a secret: write its value", names[i])
-	}
-	return nil
 }
 
 // CheckColumn refuses a name that is none of the columns. It accepts an empty

@@ -8,11 +8,8 @@ package email
 import (
 	"context"
 	"errors"
-	"fmt"
 
-	"github.com/wneessen/go-mail"
-
-	"sluice/internal/fault"
+	"sluice/internal/netaddr"
 	"sluice/internal/option"
 	"sluice/internal/schema"
 	"sluice/internal/sink"
@@ -40,7 +37,7 @@ var Kind = sink.Kind{
 }
 
 func check(options option.Checked, files sink.Files, columns schema.Columns) error {
-	if err := sink.RefuseSecrets(options, "subject", "template", "key", "connections", "max_per_minute"); err != nil {
+	if err := options.RefuseSecrets("subject", "template", "key", "connections", "max_per_minute"); err != nil {
 		return err
 	}
 	_, paceErr := sink.RowByRow(options.Values)
@@ -84,7 +81,7 @@ func open(options option.Values, files sink.Files) (sink.Sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	if pace.PerMinute == 0 && !sink.IsLoopback(server.host) {
+	if pace.PerMinute == 0 && !netaddr.IsLoopback(server.host) {
 		pace.PerMinute = remotePerMinute
 	}
 	s := &sender{form, pace, make(chan *connection, pace.Calls)}
@@ -111,40 +108,5 @@ func (s *sender) Send(ctx context.Context, rows []sink.Row) []sink.Result {
 func (s *sender) Close() {
 	for range s.pace.Calls {
 		(<-s.connections).quit()
-	}
-}
-
-// Notice is a plain-text mail to one address.
-type Notice struct {
-	From, To, Subject, Body string
-	// Key gives a repeat of the same notice the same Message-ID.
-	Key string
-}
-
-// Send sends one notice through the server, a URL as in the sink's option. Its
-// error is a fault.User if a retry cannot help, and may quote the URL's parts.
-func Send(ctx context.Context, serverURL string, notice Notice) error {
-	server, err := parseServer(serverURL)
-	if err != nil {
-		return err
-	}
-	from, err := parseAddress("sender", notice.From)
-	if err != nil {
-		return err
-	}
-	message, err := compose(from, notice.To, notice.Subject, sink.Digest(notice.Key))
-	if err != nil {
-		return err
-	}
-	message.SetBodyString(mail.TypeTextPlain, notice.Body)
-	connection := &connection{server: server}
-	defer connection.quit()
-	switch result := connection.send(ctx, message); result.Outcome {
-	case sink.Sent:
-		return nil
-	case sink.Rejected:
-		return fault.Userf("send mail: %w", result.Cause)
-	default:
-		return fmt.Errorf("send mail: %w", result.Cause)
 	}
 }

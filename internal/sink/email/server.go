@@ -8,7 +8,7 @@ import (
 	"github.com/wneessen/go-mail"
 
 	"sluice/internal/fault"
-	"sluice/internal/sink"
+	"sluice/internal/netaddr"
 )
 
 // noStartTLS is for a local relay that offers STARTTLS with a self-signed certificate.
@@ -37,13 +37,13 @@ func parseServer(text string) (server, error) {
 		return server{}, malformed
 	}
 	s := server{parsed.Hostname(), int(port), parsed.Scheme == "smtps", parsed.RawQuery == noStartTLS, parsed.User}
-	if s.plaintext && !sink.IsLoopback(s.host) {
+	if s.plaintext && !netaddr.IsLoopback(s.host) {
 		return server{}, fault.Userf("%s is only for a mail server on loopback: mail never crosses a network unencrypted", noStartTLS)
 	}
 	return s, nil
 }
 
-func (s server) address() string { return sink.Address(s.host, strconv.Itoa(s.port)) }
+func (s server) address() string { return netaddr.Join(s.host, strconv.Itoa(s.port)) }
 
 // settings are go-mail's options for the server, apart from how to dial it.
 func (s server) settings() []mail.Option {
@@ -61,7 +61,7 @@ func (s server) startTLS() mail.TLSPolicy {
 	switch {
 	case s.implicitTLS, s.plaintext:
 		return mail.NoTLS
-	case sink.IsLoopback(s.host):
+	case netaddr.IsLoopback(s.host):
 		return mail.TLSOpportunistic
 	default:
 		return mail.TLSMandatory

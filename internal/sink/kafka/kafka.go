@@ -43,7 +43,7 @@ var Kind = sink.Kind{
 }
 
 func check(options option.Checked, _ sink.Files, columns schema.Columns) error {
-	if err := sink.RefuseSecrets(options, "topic", "key"); err != nil {
+	if err := options.RefuseSecrets("topic", "key"); err != nil {
 		return err
 	}
 	mistakes := []error{kafkaconfig.Check(options), sink.CheckColumn("option key", options.Values["key"], columns)}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sluice/internal/fault"
+	"sluice/internal/netaddr"
 	"sluice/internal/sink"
 )
 
@@ -34,13 +35,13 @@ func parseEndpoint(text string, hasCredentials bool) (endpoint, error) {
 	}
 	usualPort := "443"
 	if origin.Scheme == "http" {
-		if (hasCredentials || origin.User != nil) && !sink.IsLoopback(origin.Hostname()) {
+		if (hasCredentials || origin.User != nil) && !netaddr.IsLoopback(origin.Hostname()) {
 			return endpoint{}, fault.Userf("option url must start with https://, or its credentials would travel unencrypted")
 		}
 		usualPort = "80"
 	}
 	rest, err := sink.ParseText("option url", parts[2])
-	return endpoint{parts[1], sink.Address(origin.Hostname(), cmp.Or(origin.Port(), usualPort)), rest}, err
+	return endpoint{parts[1], netaddr.Join(origin.Hostname(), cmp.Or(origin.Port(), usualPort)), rest}, err
 }
 
 func (e endpoint) fill(row sink.Row) (string, error) {

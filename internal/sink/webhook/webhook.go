@@ -50,7 +50,7 @@ func check(options option.Checked, _ sink.Files, columns schema.Columns) error {
 	_, paceErr := sink.RowByRow(options.Values)
 	mistakes := []error{
 		paceErr,
-		sink.RefuseSecrets(options, "key", "connections", "max_per_minute", "timeout_seconds"),
+		options.RefuseSecrets("key", "connections", "max_per_minute", "timeout_seconds"),
 		sink.CheckColumn("option key", options.Values["key"], columns),
 	}
 	if options.Values.Count("timeout_seconds") > maxTimeoutSeconds {

@@ -11,6 +11,7 @@ import (
 
 	"sluice/internal/fault"
 	"sluice/internal/kafkaconfig"
+	"sluice/internal/netaddr"
 	"sluice/internal/option"
 	"sluice/internal/source"
 )
@@ -84,7 +85,7 @@ func asKafkaOptions(hub option.Values) (option.Values, error) {
 	options[kafkaconfig.Servers] = address
 	// An emulator on this machine speaks plain Kafka, and is sent no key.
 	if host, _, _ := net.SplitHostPort(address); strings.EqualFold(fields["usedevelopmentemulator"], "true") {
-		if host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		if !netaddr.IsLoopback(host) {
 			return nil, fault.Userf("option %s has UseDevelopmentEmulator, which turns off TLS and is only for this machine", optConnection)
 		}
 		return options, nil

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/url"
 	"slices"
 	"strconv"
@@ -19,6 +18,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"sluice/internal/fault"
+	"sluice/internal/netaddr"
 	"sluice/internal/option"
 )
 
@@ -53,7 +53,7 @@ func parseURL(text string) (map[string]string, error) {
 		"connect_timeout": "10", "application_name": "sluice", "target_session_attrs": "any",
 		"min_protocol_version": "3.0", "max_protocol_version": "3.0",
 	}
-	if u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback() {
+	if netaddr.IsLoopback(u.Hostname()) {
 		settings["sslmode"] = "prefer"
 	}
 	for name := range u.Query() {
@@ -71,7 +71,7 @@ func addresses(options option.Checked) []string {
 	if err != nil {
 		return nil
 	}
-	return []string{net.JoinHostPort(settings["host"], settings["port"])}
+	return []string{netaddr.Join(settings["host"], settings["port"])}
 }
 
 func configure(options option.Values) (*pgx.ConnConfig, error) {
