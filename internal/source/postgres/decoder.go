@@ -180,6 +180,7 @@ func (d *decoder) include(c column) int {
 
 func (d *decoder) write(change string, values tuple) error {
 	d.rows.nets = d.rows.nets || d.keyless && change == "delete"
+	d.rows.keyed = d.rows.keyed || !d.keyless && change == "delete"
 	line := append(append(append(d.line[:0], "0\t"...), change...), '\t')
 	line = strconv.AppendInt(line, d.position.Sequence, 10)
 	if values != nil {

@@ -119,8 +119,8 @@ func (s *logStream) LostHistory(context.Context) (string, error) {
 func (s *logStream) Next(ctx context.Context) (*source.Slice, error) {
 	s.rows = s.newSpool()
 	defer s.rows.discard()
-	read := s.readChanges
-	if s.position.LSN == 0 {
+	read, first := s.readChanges, s.position.LSN == 0
+	if first {
 		read = s.readSnapshot
 	}
 	switch worthCommit, err := read(ctx); {
@@ -132,6 +132,9 @@ func (s *logStream) Next(ctx context.Context) (*source.Slice, error) {
 		return nil, nil
 	}
 	slice, err := s.slice(ctx)
+	if err != nil && first {
+		err = s.abandon(ctx, err)
+	}
 	return slice, s.wrap(err)
 }
 
@@ -185,8 +188,7 @@ func (s *logStream) readSnapshot(ctx context.Context) (bool, error) {
 		return s.rows.copy(ctx, fmt.Sprintf("SELECT 0, 'insert', %d, %s FROM %s", start, selectList(columns[len(changeColumns):]), t.Quoted))
 	})
 	if err != nil {
-		// Until someone mends the cause, the slot would only fill the server's disk.
-		return false, errors.Join(err, s.drop(ctx))
+		return false, s.abandon(ctx, err)
 	}
 	s.position = logPosition{Method: methodLog, Table: t.ID, LSN: start, Sequence: int64(start), Columns: columns}
 	if s.bounded {

@@ -25,10 +25,15 @@ const (
 	optionTable      = "table"
 	optionCursor     = "cursor"
 	optionMethod     = "method"
+	optionNumeric    = "numeric"
 	optionRootCert   = "sslRootCert"
 
 	methodCursor = "cursor"
 	methodLog    = "log"
+
+	numericExact  = "exact"
+	numericRound  = "round"
+	numericString = "string"
 )
 
 // Kind declares read_postgres.
@@ -39,6 +44,8 @@ var Kind = source.Kind{
 		{Name: optionTable, Required: true, Doc: "The table, as PostgreSQL's SQL would name it."},
 		{Name: optionCursor, Doc: "The column that orders a stream's rows, such as an update time or a sequence number."},
 		{Name: optionMethod, Choices: []string{methodCursor, methodLog}, Doc: "How a stream finds changes: cursor (the default) or log."},
+		{Name: optionNumeric, Choices: []string{numericExact, numericRound, numericString},
+			Doc: "How to read a numeric with no precision: exact (the default) stops at a value with more than 18 places, round rounds it, and string gives text."},
 		{Name: optionRootCert, Doc: "The PEM text of the authorities that may sign the server's certificate, in place of the system's."},
 	},
 	Check:     check,
@@ -51,10 +58,8 @@ var Kind = source.Kind{
 }
 
 func check(options option.Checked, streaming bool) error {
-	for _, name := range []string{optionCursor, optionMethod} {
-		if _, secret := options.Secrets[name]; secret {
-			return fault.Userf("option %s of read_postgres cannot be a secret", name)
-		}
+	if err := options.RefuseSecrets(optionCursor, optionMethod, optionNumeric); err != nil {
+		return err
 	}
 	cursor, method := options.Values[optionCursor], options.Values[optionMethod]
 	switch {

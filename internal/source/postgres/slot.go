@@ -65,6 +65,12 @@ func (s *logStream) Discard(ctx context.Context) error {
 	return s.wrap(s.drop(ctx))
 }
 
+// abandon drops the slot of a snapshot that failed. Until someone mends the cause, it
+// would only fill the server's disk.
+func (s *logStream) abandon(ctx context.Context, cause error) error {
+	return errors.Join(cause, s.drop(ctx))
+}
+
 func (s *logStream) drop(ctx context.Context) error {
 	return whenSlotIsFree(ctx, func() error {
 		_, err := s.conn.Exec(ctx, "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = $1", s.slot)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"sluice/internal/duck"
+	"sluice/internal/fault"
 	"sluice/internal/schema"
 	"sluice/internal/source"
 )
@@ -35,6 +36,8 @@ type spool struct {
 	bytes, longest int
 	// nets means that the lines are changes, of which only the net effect is wanted.
 	nets bool
+	// keyed means that the lines are changes, in which a delete needs only its key.
+	keyed bool
 }
 
 func (r *reader) newSpool() *spool {
@@ -94,8 +97,13 @@ func (s *spool) slice(ctx context.Context, columns []column, orderBy string) (*s
 	var rows, rejected int64
 	var rounded sql.NullString
 	if err == nil {
-		err = s.env.DB.QueryRowContext(ctx, fmt.Sprintf("SELECT count(*), count(%s), min(%s) FROM %s", problemColumn, roundedColumn, s.typed())).
+		err = s.env.DB.QueryRowContext(ctx, fmt.Sprintf("SELECT count(*), count(%s), min(%s) FILTER (%[1]s IS NULL) FROM %[3]s", problemColumn, roundedColumn, s.typed())).
 			Scan(&rows, &rejected, &rounded)
+	}
+	// Such values tend to fill a column, so setting their rows aside would hollow out the table.
+	if err == nil && rounded.Valid && s.numeric != numericRound {
+		err = fault.Userf("column %s is a numeric with no precision, and has a value with more decimal places than %s holds: "+
+			"give read_postgres the option numeric => 'round' to round such values, or numeric => 'string' to keep every digit", rounded.String, anyNumeric)
 	}
 	if err != nil {
 		slice.Release()
@@ -104,11 +112,6 @@ func (s *spool) slice(ctx context.Context, columns []column, orderBy string) (*s
 	if rows == 0 { // the changes cancelled out
 		slice.Release()
 		slice.Release = nil
-	}
-	if rounded.Valid && !s.rounds {
-		s.rounds = true
-		s.env.Warn(fmt.Sprintf("%s of %s is a numeric with no precision, and has values that were rounded to fit %s; "+
-			"to keep more places, give the column a precision and scale", rounded.String, s.name, anyNumeric))
 	}
 	if slice.Rows = rows - rejected; slice.Rows > 0 {
 		slice.Query = fmt.Sprintf("SELECT %s FROM %s WHERE %s IS NULL", selectList(columns), s.typed(), problemColumn)
@@ -134,8 +137,12 @@ func (s *spool) typingQuery(columns []column) string {
 		values = append(values, convert(text, c.Type)+" AS "+value)
 		named = append(named, value+" AS "+schema.QuoteName(c.Name))
 		record = append(record, duck.String(c.Name), text)
+		needed := "true"
+		if s.keyed && !c.Key { // to reject the delete would leave an older version of its row alive
+			needed = "text0 <> 'delete'"
+		}
 		if c.Type.Kind != schema.String {
-			problem += fmt.Sprintf(" WHEN %s IS NULL AND %s IS NOT NULL THEN %s", value, text,
+			problem += fmt.Sprintf(" WHEN %s IS NULL AND %s IS NOT NULL AND %s THEN %s", value, text, needed,
 				duck.String(fmt.Sprintf("the value of %s does not fit %s", c.Name, c.Type)))
 		}
 		if c.Type.Equal(anyNumeric) || c.Type.Equal(schema.ArrayOf(anyNumeric)) {

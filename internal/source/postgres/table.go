@@ -27,8 +27,8 @@ type reader struct {
 	name   string // the table, as the user wrote it
 	types  map[typeKey]schema.Type
 	spools int
-	// rounds means that the user has been told of a rounded value.
-	rounds bool
+	// numeric is the option of that name.
+	numeric string
 }
 
 // table is what the server's catalog says of a table.
@@ -59,7 +59,7 @@ func openReader(ctx context.Context, env source.Env, options option.Values) (*re
 	if err != nil {
 		return nil, err
 	}
-	return &reader{env: env, conn: conn, name: options[optionTable], types: map[typeKey]schema.Type{}}, nil
+	return &reader{env: env, conn: conn, name: options[optionTable], numeric: options[optionNumeric], types: map[typeKey]schema.Type{}}, nil
 }
 
 func (r *reader) Close() error { return disconnect(r.conn.PgConn()) }

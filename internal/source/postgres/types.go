@@ -42,7 +42,7 @@ func (r *reader) resolve(ctx context.Context, key typeKey) (schema.Type, error) 
 		return schema.Of(kind), nil
 	}
 	if key.id == pgtype.NumericOID {
-		return numericType(key.modifier), nil
+		return r.numericType(key.modifier), nil
 	}
 	if t, ok := r.types[key]; ok {
 		return t, nil
@@ -67,15 +67,15 @@ func (r *reader) resolve(ctx context.Context, key typeKey) (schema.Type, error) 
 	return t, err
 }
 
-func numericType(modifier int32) schema.Type {
-	if modifier < 0 {
+func (r *reader) numericType(modifier int32) schema.Type {
+	switch precision, scale := int(modifier-4)>>16, int(modifier-4)&0xffff; {
+	case modifier < 0 && r.numeric != numericString:
 		return anyNumeric
-	}
-	precision, scale := int(modifier-4)>>16, int(modifier-4)&0xffff
-	if precision > 38 || scale > precision {
+	case modifier < 0 || precision > 38 || scale > precision:
 		return schema.Of(schema.String)
+	default:
+		return schema.DecimalOf(precision, scale)
 	}
-	return schema.DecimalOf(precision, scale)
 }
 
 // convert returns the DuckDB expression that types text as PostgreSQL prints it. It

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"sluice/internal/fault"
 	"sluice/internal/option"
 )
 
@@ -84,13 +85,28 @@ func TestTypes_RejectRowsThatDoNotFit(t *testing.T) {
 		`t the value of n does not fit DECIMAL(38,18) {"id":"1","n":"NaN","day":null,"list":null,"body":null}`)
 }
 
-func TestTypes_TellOfRounding(t *testing.T) {
-	f := newFixture(t, option.Values{"cursor": "id"}, `CREATE TABLE t (id int, n numeric); INSERT INTO t VALUES (1, 0.12345678901234567800)`)
-	f.want(f.run("n"), "0.123456789012345678")
-	f.want(f.warnings, "")
-	f.exec("INSERT INTO t VALUES (2, 2 / 3.0)")
-	f.want(f.run("n"), "0.666666666666666667")
-	if len(f.warnings) != 1 || !strings.Contains(f.warnings[0], "n of t is a numeric with no precision") {
-		t.Errorf("got the warnings %q", f.warnings)
+func TestTypes_RoundANumericOnlyIfAsked(t *testing.T) {
+	for _, way := range []option.Values{{"cursor": "id"}, byLog} {
+		for numeric, want := range map[string]string{"round": "0.666666666666666667", "string": "0.66666666666666666667"} {
+			f := newFixture(t, way, `CREATE TABLE t (id int PRIMARY KEY, n numeric); INSERT INTO t VALUES (1, 0.12345678901234567800)`)
+			f.want(f.run("n"), "0.123456789012345678")
+			f.exec("INSERT INTO t VALUES (2, 2 / 3.0)")
+			f.wantFailure(fault.User, "column n is a numeric with no precision")
+			f.options["numeric"] = numeric
+			f.want(f.run("n"), want)
+		}
 	}
+}
+
+func TestTypes_ARefusedSnapshotLeavesNoSlot(t *testing.T) {
+	f := newFixture(t, byLog, `CREATE TABLE t (id int PRIMARY KEY, list numeric[]); INSERT INTO t VALUES (1, ARRAY[2 / 3.0])`)
+	f.wantFailure(fault.User, "numeric => 'round'")
+	f.want([]string{f.ask("SELECT count(*)" + ourSlot)}, "0")
+}
+
+func TestTypes_ADeleteNeedsOnlyItsKeyToFit(t *testing.T) {
+	f := newFixture(t, byLog, `CREATE TABLE t (id int PRIMARY KEY, note numeric(3)); ALTER TABLE t REPLICA IDENTITY FULL; INSERT INTO t VALUES (1, 5)`)
+	f.want(f.run(change), "insert 1 5")
+	f.exec("UPDATE t SET note = 'NaN'; DELETE FROM t")
+	f.want(f.run(change), "delete 1")
 }
