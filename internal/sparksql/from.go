@@ -8,6 +8,7 @@ import (
 	"sluice/internal/fault"
 	"sluice/internal/schema"
 	"sluice/internal/sparksql/builtin"
+	"sluice/internal/sparksql/respell"
 	"sluice/internal/sqltree"
 )
 
@@ -129,11 +130,7 @@ func (s *scope) input(i int) relation {
 			columns = append(columns, builtin.Value{Name: c.Name, Type: c.Type})
 		}
 	}
-	name := make([]string, len(input.Table))
-	for j, part := range input.Table {
-		name[j] = schema.QuoteName(part)
-	}
-	r := s.derive(result{columns: columns}, strings.Join(name, "."))
+	r := s.derive(result{columns: columns}, respell.QuotePath(input.Table))
 	for j := range r.columns {
 		r.columns[j].table, r.columns[j].hidden = written.Name, j >= len(input.Columns)
 	}

@@ -40,7 +40,7 @@ func (s *scope) function(n *sqltree.Node, call *respell.Call, operands []*sqltre
 	switch {
 	case call.Star:
 		return s.fail(at, "* is allowed only in a select list, or in a function such as count or struct")
-	case name == "window" || name == "session_window":
+	case s.isTimeWindow(n):
 		return s.timeWindowCall(n, name)
 	case len(call.Name) == 2 && call.Name[0] == "duckdb":
 		return s.duckDBFunction(n, call)

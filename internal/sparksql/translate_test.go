@@ -106,6 +106,9 @@ func TestQuery_KeepsCommonFormsPlain(t *testing.T) {
 	if n := strings.Count(plan, "json_transform("); n != 1 {
 		t.Errorf("the JSON is parsed %d times in %s", n, plan)
 	}
+	if strings.Contains(parsing.SQL, "TRY(") {
+		t.Errorf("one malformed row would make DuckDB go row by row in %s", parsing.SQL)
+	}
 }
 
 func TestExpression_ReadsOneRowWithTheGivenClock(t *testing.T) {

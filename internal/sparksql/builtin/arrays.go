@@ -8,11 +8,11 @@ func distinctOf(list, condition string) string {
 }
 
 func arrayFunctions() []function {
-	element := func(signature, missing string) []form {
+	element := func(missing string) []form {
 		return []form{
 			spelled("array ARRAY<T>, index INT", "T", "CASE WHEN $array IS NULL THEN NULL WHEN $index = 0 THEN error('element_at counts from 1') "+
 				missing+" ELSE list_extract($array, $index) END"),
-			spelled(signature, "V", "map_extract_value($map, $key)"),
+			spelled("map MAP<K,V>, key K", "V", "map_extract_value($map, $key)"),
 		}
 	}
 	const outside = "error('the index ' || $index || ' is outside an array of ' || len($array) || '; get and try_element_at give NULL instead')"
@@ -33,8 +33,8 @@ func arrayFunctions() []function {
 		define("get", "The element at an index counted from 0; NULL outside the array.",
 			spelled("array ARRAY<T>, index INT", "T", "CASE WHEN $index >= 0 THEN list_extract($array, CAST($index AS BIGINT) + 1) END")),
 		define("element_at", "The element at an index counted from 1, or from the end if negative; or a map's value.",
-			element("map MAP<K,V>, key K", "WHEN abs($index) > len($array) THEN "+outside)...),
-		define("try_element_at", "As `element_at`, but NULL outside the array.", element("map MAP<K,V>, key K", "")...),
+			element("WHEN abs($index) > len($array) THEN "+outside)...),
+		define("try_element_at", "As `element_at`, but NULL outside the array.", element("")...),
 		define("size cardinality array_size", "The number of elements or entries.",
 			spelled("array ARRAY<T>", "INT", "len($array)"), spelled("map MAP<K,V>", "INT", "cardinality($map)")),
 		define("array_contains", "Whether the value is an element; NULL if it is not but a NULL is.", spelled("array ARRAY<T>, value T", "BOOLEAN",

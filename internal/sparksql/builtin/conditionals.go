@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"slices"
 	"strings"
 
 	"sluice/internal/schema"
@@ -80,7 +81,7 @@ func searchedCase(c *call, parts []Value) Value {
 // matchCase is a CASE that compares its first argument with each choice.
 func (c *call) matchCase(equals string, args []Value) Value {
 	return c.Share(args[:1], func(subject []Value) Value {
-		parts := append([]Value(nil), args[1:]...)
+		parts := slices.Clone(args[1:])
 		for i := 0; i+1 < len(parts); i += 2 {
 			parts[i] = c.apply(equals, subject[0], parts[i])
 		}

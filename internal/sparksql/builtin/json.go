@@ -53,12 +53,13 @@ func (c *call) jsonOptions(given []Value, known ...string) map[string]Value {
 
 func fromJSON(c *call, a []Value) Value {
 	t, options := c.jsonSchema(c.text(a[1], "schema")), c.jsonOptions(a[2:], "timestampFormat", "dateFormat", "mode")
-	parse := "TRY(json_transform($1, $2))"
+	// TRY around json_transform would redo a whole vector row by row for one malformed text.
+	parse := "json_transform(TRY_CAST($1 AS JSON), $2)"
 	if mode, given := options["mode"]; given {
 		choose(c, mode, "mode", map[string]bool{"permissive": true})
 	}
 	if t.Kind == schema.Array && t.Element.Kind == schema.Struct {
-		parse = `TRY(json_transform(CASE WHEN regexp_matches($1, '^\s*\x7b') THEN '[' || $1 || ']' ELSE $1 END, $2))`
+		parse = `json_transform(TRY_CAST(CASE WHEN regexp_matches($1, '^\s*\x7b') THEN '[' || $1 || ']' ELSE $1 END AS JSON), $2)`
 	}
 	loose := looseType(t)
 	return c.let(a[0], func(text Value) Value {
@@ -193,7 +194,8 @@ func (c *call) fromJSONText(text Value, t schema.Type, options map[string]Value)
 	if t.Kind != schema.Timestamp {
 		return parsed
 	}
-	return c.sql(t, "coalesce($1, TRY(make_timestamptz($2 * 1000000)))", parsed, c.fromJSONText(text, longType, options))
+	// A whole number is seconds. Adding zeros to its text gives NULL where multiplying would overflow.
+	return c.sql(t, `coalesce($1, CASE WHEN regexp_full_match($2, '-?\d+') THEN make_timestamptz(TRY_CAST($2 || '000000' AS BIGINT)) END)`, parsed, text)
 }
 
 // toJSON writes a value as Spark does, or gives NULL for NULL.

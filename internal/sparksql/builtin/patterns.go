@@ -4,6 +4,7 @@ import (
 	"errors"
 	"regexp"
 	"regexp/syntax"
+	"strconv"
 	"strings"
 
 	"sluice/internal/schema"
@@ -23,7 +24,7 @@ func patternFunctions() []function {
 		return built("text STRING, pattern STRING"+signature, returns.String(), func(c *call, a []Value) Value {
 			pattern, groups := c.regularExpression(a[1])
 			if len(a) > 2 {
-				a[2] = integer(c.count(a[2], "group (0 is the whole match)", 0, groups))
+				a[2] = integer(c.count(a[2], "group (0 is the whole match)", 0, min(groups, maxGroup)))
 			}
 			if a[1] = pattern; returns.Kind == schema.Boolean || len(a) > 2 && a[2].Name != "0" {
 				a[1] = beforeLastLineEnd(pattern)
@@ -64,12 +65,15 @@ var (
 	dotAllFlag     = regexp.MustCompile(`\(\?[a-z]*s`)
 )
 
+// maxGroup is the last group of a match that DuckDB can name.
+const maxGroup = 9
+
 // regularExpression respells a literal Java pattern for RE2, and counts its
 // groups. A computed pattern goes to RE2 as it is.
 func (c *call) regularExpression(v Value) (pattern Value, groups int) {
 	java, ok := v.Literal()
 	if !ok {
-		return v, 9
+		return v, maxGroup
 	}
 	var out strings.Builder
 	inClass := false
@@ -98,7 +102,7 @@ func (c *call) regularExpression(v Value) (pattern Value, groups int) {
 		return c.fail("%s cannot use the pattern %q: %s at %.20s (look-around, back-references and possessive quantifiers are not supported)",
 			c.name, java, failure.Code, failure.Expr), 0
 	}
-	return Text(out.String()), min(parsed.MaxCap(), 9)
+	return Text(out.String()), parsed.MaxCap()
 }
 
 var endsWithAnchor = regexp.MustCompile(`(^|[^\\])(\\\\)*\$$`)
@@ -112,7 +116,7 @@ func beforeLastLineEnd(pattern Value) Value {
 	return pattern
 }
 
-var javaReplacementToken = regexp.MustCompile(`(?s)\\.|\$.?`)
+var javaReplacementToken = regexp.MustCompile(`(?s)\\.|\$\d\d|\$.?`)
 
 func replaceMatches(c *call, a []Value) Value {
 	pattern, groups := c.regularExpression(a[1])
@@ -122,12 +126,14 @@ func replaceMatches(c *call, a []Value) Value {
 			`CASE WHEN length(#t) = 1 OR #t = '\\' THEN #t WHEN left(#t, 1) = '\' THEN right(#t, 1) ELSE '\' || right(#t, 1) END), ''), 'g')`, a[0], pattern, a[2])
 	}
 	replacement := javaReplacementToken.ReplaceAllStringFunc(java, func(token string) string {
-		switch {
+		switch number, _ := strconv.Atoi(token[1:]); {
 		case token == `\\`:
 			return token
 		case token[0] == '\\':
 			return token[1:]
-		case len(token) != 2 || token[1] < '0' || int(token[1]-'0') > groups:
+		case number > maxGroup && number <= groups:
+			c.fail("%s can name groups up to $%d, not %s: write those that you do not need as (?:...)", c.name, maxGroup, token)
+		case len(token) < 2 || token[1] < '0' || token[1] > '9' || int(token[1]-'0') > groups:
 			c.fail(`%s: %s names no group of the pattern; for a dollar sign write \\$`, c.name, token)
 		}
 		return `\` + token[1:]

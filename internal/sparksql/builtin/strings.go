@@ -84,9 +84,10 @@ func stringFunctions() []function {
 			spelled("n BIGINT", "STRING", "CASE WHEN $n < 0 THEN '' ELSE chr(CAST($n % 256 AS INTEGER)) END")),
 		define("levenshtein", "The number of edits between two texts.", spelled("a STRING, b STRING", "INT",
 			// DuckDB counts bytes, so each distinct character is first given a byte of its own.
-			"CASE WHEN strlen($a || $b) = length($a || $b) THEN levenshtein($a, $b) ELSE invoke(lambda #all: invoke(lambda #old, #new: "+
+			"CASE WHEN strlen($a || $b) = length($a || $b) THEN levenshtein($a, $b) ELSE invoke(lambda #all: "+
+				"CASE WHEN len(#all) > 127 THEN error('levenshtein takes texts with at most 127 different characters between them') ELSE invoke(lambda #old, #new: "+
 				"levenshtein(translate($a, #old, #new), translate($b, #old, #new)), array_to_string(#all, ''), "+
-				"array_to_string(list_transform(#all, lambda #c, #i: chr(CAST(#i AS INTEGER))), '')), list_distinct(string_split($a || $b, ''))) END")),
+				"array_to_string(list_transform(#all, lambda #c, #i: chr(CAST(#i AS INTEGER))), '')) END, list_distinct(string_split($a || $b, ''))) END")),
 		define("mask", "With upper-case letters, lower-case letters, digits and other characters replaced. NULL keeps a kind.",
 			spelled("text STRING, upper STRING = 'X', lower STRING = 'x', digit STRING = 'n', other STRING = NULL", "STRING",
 				`array_to_string(list_transform(regexp_extract_all($text, '(?s).'), lambda #c: coalesce(CASE WHEN regexp_matches(#c, '\p{Lu}') THEN $upper `+

@@ -5,6 +5,9 @@
 // translated. Every function is declared once, in the file of its family; the
 // declaration drives type checking, translation and the reference in the docs.
 // No spelling depends on a connection's time zone or NULL order.
+//
+// The stored state of a stream is named after the spelling of what it aggregates. To
+// change a released spelling, teach stateful/split/spelling.go the way back to it.
 package builtin
 
 import (

@@ -145,7 +145,7 @@ func (r *respeller) named() {
 	case r.At("("):
 		r.call(first, lower(parts))
 	default:
-		r.emitFor(first, quotePath(parts))
+		r.emitFor(first, QuotePath(parts))
 	}
 }
 

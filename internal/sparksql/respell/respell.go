@@ -188,7 +188,8 @@ func (r *respeller) path(what string) []string {
 	return parts
 }
 
-func quotePath(parts []string) string {
+// QuotePath spells a dotted name for DuckDB.
+func QuotePath(parts []string) string {
 	quoted := make([]string, len(parts))
 	for i, part := range parts {
 		quoted[i] = schema.QuoteName(part)

@@ -91,7 +91,7 @@ func (r *respeller) sourceName(source *Source) {
 		source.Name = written
 	}
 	r.text.Sources[r.out.Len()] = source
-	r.emitFor(first, quotePath(written))
+	r.emitFor(first, QuotePath(written))
 }
 
 func (r *respeller) sourceArgument(source *Source) {
@@ -130,11 +130,8 @@ func (r *respeller) tableOption(source *Source) {
 
 func (r *respeller) optionValue(given option.Given) option.Given {
 	switch next := r.Peek(); {
-	case r.Accept("SECRET ("):
-		given.Value, given.Secret = "", &option.SecretRef{Scope: r.Text("a scope")}
-		r.Expect(",")
-		given.Secret.Key = r.Text("a key")
-		r.Expect(")")
+	case r.At("SECRET ("):
+		given.Value, given.Secret = "", new(option.ReadSecret(r.Cursor))
 	case next.Kind == sqltoken.String:
 		for given.Value = r.Text("a value"); r.Accept("||"); {
 			given.Value += r.Text("more text")

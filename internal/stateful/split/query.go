@@ -181,10 +181,6 @@ func (s *splitter) joinsStreams(tree *sqltree.Node) bool {
 	return false
 }
 
-func (r relation) index(name string) int {
-	return slices.IndexFunc(r.columns, func(c column) bool { return strings.EqualFold(c.name, name) })
-}
-
 func (r relation) describeWindow(w sparksql.TimeWindow) {
 	if moment, window := r.index(sparksql.TimeColumn), r.index(sparksql.WindowColumn); moment >= 0 && window >= 0 {
 		r.columns[window] = windowOf(w, r.columns[moment])

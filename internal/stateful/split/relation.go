@@ -88,6 +88,10 @@ func (r relation) find(n *sqltree.Node) *column {
 	return nil
 }
 
+func (r relation) index(name string) int {
+	return slices.IndexFunc(r.columns, func(c column) bool { return strings.EqualFold(c.name, name) })
+}
+
 func (c column) sql() string { return c.table + "." + schema.QuoteName(c.name) }
 
 // record is an expression for a row as JSON.
@@ -125,6 +129,7 @@ func (s *splitter) label(n *sqltree.Node, r relation) func() string {
 	}
 	n = n.Clone()
 	return sync.OnceValue(func() string {
+		s.restoreFirstSpellings(n)
 		for inner := range n.Walk() {
 			if c := r.find(inner); c != nil {
 				inner.SetName(c.label())
