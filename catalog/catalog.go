@@ -99,7 +99,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 // Close ends the service's query processes.
 func (s *Service) Close() { s.api.Queries.Close() }
 
-// Queries runs statements, for doors other than HTTP.
+// Queries runs statements, without going through a door.
 func (s *Service) Queries() *query.Service { return s.api.Queries }
 
 // Handler serves the API and /metrics, and the console's pages, /healthz and /readyz without a token.

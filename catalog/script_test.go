@@ -5,21 +5,11 @@ import (
 
 	"sluice/catalog/catalogtest"
 	"sluice/catalog/client"
-	"sluice/catalog/query"
-	"sluice/internal/stacktest"
 )
 
-func TestMain(m *testing.M) {
-	query.RunChildIfAsked()
-	stacktest.Main(m)
-}
+func TestMain(m *testing.M) { catalogtest.Main(m) }
 
-func expect(t *testing.T, what, got, want string) {
-	t.Helper()
-	if !catalogtest.Matches(got, want) {
-		t.Errorf("%s\n got: %s\nwant: %s", what, got, want)
-	}
-}
+var expect = catalogtest.Expect
 
 // TestScripts runs each file of testdata over HTTP, on a new catalogtest.Shop.
 // The user north is in north_team; others start with no grants.

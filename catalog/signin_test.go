@@ -1,7 +1,6 @@
 package catalog_test
 
 import (
-	"crypto/ed25519"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,9 +11,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/coreos/go-oidc/v3/oidc"
-	"github.com/coreos/go-oidc/v3/oidc/oidctest"
 
 	"sluice/catalog"
 	"sluice/catalog/api"
@@ -84,29 +80,24 @@ func TestSignIn_ThrottlesFailures(t *testing.T) {
 
 func TestOIDC(t *testing.T) {
 	t.Parallel()
-	public, private, _ := ed25519.GenerateKey(nil)
-	_, forged, _ := ed25519.GenerateKey(nil)
-	provider := &oidctest.Server{Algorithms: []string{oidc.EdDSA}, PublicKeys: []oidctest.PublicKey{{PublicKey: public, KeyID: "k", Algorithm: oidc.EdDSA}}}
-	issuer := httptest.NewServer(provider)
-	defer issuer.Close()
-	provider.SetIssuer(issuer.URL)
-	s := catalogtest.Start(t, func(c *catalog.Config) { c.OIDC = access.OIDC{Issuer: issuer.URL, Audience: "sluice"} })
+	issuer, forger := catalogtest.NewIssuer(t), catalogtest.NewIssuer(t)
+	s := catalogtest.Start(t, issuer.Trust)
 	s.Shop()
 
 	type claims map[string]any
 	now := time.Now().Unix()
-	signed := func(key ed25519.PrivateKey, changed claims) *client.Client {
+	signed := func(by catalogtest.Issuer, changed claims) *client.Client {
 		all := claims{"iss": issuer.URL, "aud": "sluice", "sub": "1", "email": "Reader@example.com", "iat": now, "exp": now + 600}
 		maps.Copy(all, changed)
 		text, err := json.Marshal(all)
 		s.Must(err)
-		return client.New(s.URL, oidctest.SignIDToken(key, "k", oidc.EdDSA, string(text)))
+		return client.New(s.URL, by.Sign(string(text)))
 	}
-	member := signed(private, claims{"groups": []string{"North_Team", "admins", "unknown"}})
+	member := signed(issuer, claims{"groups": []string{"North_Team", "admins", "unknown"}})
 	expect(t, "a member", s.Run(member, "SELECT current_user, is_member('admins'), count(*) FROM shop.gold.sales_north"), "reader@example.com | false | 2")
-	expect(t, "a newer token without the group", s.Run(signed(private, claims{"iat": now + 1}), countNorth), notFound)
+	expect(t, "a newer token without the group", s.Run(signed(issuer, claims{"iat": now + 1}), countNorth), notFound)
 	expect(t, "the older token again", s.Run(member, countNorth), notFound)
-	expect(t, "another key", s.Run(signed(forged, nil), "SELECT 1"), refused)
+	expect(t, "another key", s.Run(signed(forger, nil), "SELECT 1"), refused)
 	for what, changed := range map[string]claims{
 		"expired":             {"exp": now - 600},
 		"another audience":    {"aud": "other"},
@@ -115,8 +106,11 @@ func TestOIDC(t *testing.T) {
 		"unverified, as text": {"email_verified": "false"},
 		"a local user's name": {"sub": "2", "email": "admin"},
 	} {
-		expect(t, what, s.Run(signed(private, changed), "SELECT 1"), refused)
+		expect(t, what, s.Run(signed(issuer, changed), "SELECT 1"), refused)
 	}
+	s.Must(s.Admin.RemoveUser(t.Context(), "reader@example.com"))
+	expect(t, "a removed user's token", s.Run(member, countNorth), refused)
+	expect(t, "one issued later", s.Run(signed(issuer, claims{"iat": now + 590}), "SELECT current_user"), "reader@example.com")
 }
 
 // exposed claims to listen off loopback.

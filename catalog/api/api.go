@@ -9,7 +9,9 @@ import (
 	_ "embed" // for openapi.json
 	"encoding/json"
 	"net/http"
+	"strconv"
 	"strings"
+	"sync"
 
 	"sluice/catalog/ask"
 	"sluice/catalog/query"
@@ -39,6 +41,16 @@ type Server struct {
 	definitions definitions
 }
 
+// Console is what the console's routes know of the service's surroundings.
+type Console struct {
+	// HTTPS means that browsers reach the service over TLS.
+	HTTPS bool
+	// TemporalUI is the address of the namespace in Temporal's UI, if there is one.
+	TemporalUI string
+	// MailDir is the mail catcher's folder, on a local stack.
+	MailDir string
+}
+
 // Handler serves every route.
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
@@ -58,6 +70,41 @@ func (s *Server) Handler() http.Handler {
 type call struct {
 	*http.Request
 	caller store.Principal
+	// judge is made on first use, and records nothing. It is for listings and polls.
+	judge func() (*access.Judge, error)
+}
+
+// allows asks the request's judge.
+func (c call) allows(privilege access.Privilege, object store.Ref) (bool, error) {
+	judge, err := c.judge()
+	if err != nil {
+		return false, err
+	}
+	decision, err := judge.Decide(c.Context(), privilege, object)
+	return decision.Allowed, err
+}
+
+// require refuses a caller who lacks a privilege. Looks are polled, so only their
+// refusals are worth an audit row.
+func (s *Server) require(c call, privilege access.Privilege, object store.Ref) error {
+	if c.Method == http.MethodGet {
+		if allowed, err := c.allows(privilege, object); allowed || err != nil {
+			return err
+		}
+	}
+	return s.Access.Require(c.Context(), c.caller, privilege, object)
+}
+
+// count reads a query parameter that is a whole number, or zero if absent.
+func (c call) count(name string) (int64, error) {
+	if !c.URL.Query().Has(name) {
+		return 0, nil
+	}
+	n, err := strconv.ParseUint(c.URL.Query().Get(name), 10, 63)
+	if err != nil {
+		return 0, fault.Userf("%s must be a whole number, zero or more", name)
+	}
+	return int64(n), nil
 }
 
 func (s *Server) authenticated(route route) http.HandlerFunc {
@@ -67,7 +114,9 @@ func (s *Server) authenticated(route route) http.HandlerFunc {
 		r = r.WithContext(access.WithOrigin(r.Context(), "http "+r.RemoteAddr))
 		caller, err := s.identify(r, route.anonymous)
 		if err == nil {
-			err = route.serve(w, call{r, caller})
+			err = route.serve(w, call{r, caller, sync.OnceValues(func() (*access.Judge, error) {
+				return s.Access.Judge(r.Context(), s.Store.Queries, caller.ID)
+			})})
 		}
 		if err != nil {
 			writeError(w, r, err)

@@ -80,7 +80,7 @@ type shownDashboard struct {
 
 // dashboardsOf applies the caller's rights to the dashboards of some pipelines.
 func (s *Server) dashboardsOf(ctx context.Context, c call, choices map[string]string, pipelines ...store.Pipeline) (shown []shownDashboard, err error) {
-	judge, err := s.Access.Judge(ctx, s.Store.Queries, c.caller.ID)
+	judge, err := c.judge()
 	if err != nil {
 		return nil, err
 	}
@@ -168,7 +168,7 @@ func (s *Server) runDashboard(ctx context.Context, c call, in DashboardChoices) 
 
 func (s *Server) runTile(c call, d shownDashboard, q *dashboard.Query) (*Preview, *Error) {
 	session := d.session
-	session.Rewrite = func(_ context.Context, _ guard.Parser, tree *sqltree.Node) error {
+	session.Rewrite = func(_ context.Context, _ *access.Judge, _ guard.Parser, tree *sqltree.Node) error {
 		d.Rewrite(q, tree)
 		return nil
 	}
@@ -194,7 +194,7 @@ func (s *Server) offer(c call, d shownDashboard, filter dashboard.Filter) Dashbo
 	}
 	for _, row := range result.Rows {
 		if values, err := query.Values(row); err == nil && values[0] != nil {
-			offered.Values = append(offered.Values, fmt.Sprint(values[0]))
+			offered.Values = append(offered.Values, cellText(values[0]))
 		}
 	}
 	return offered

@@ -57,7 +57,7 @@ func (s *Server) showGraph(ctx context.Context, c call, _ None) (Graph, error) {
 		return Graph{}, err
 	}
 	graph := Graph{Nodes: []*Node{}, Edges: []Edge{}, TemporalUI: s.Console.TemporalUI}
-	if graph.Owned, err = s.allows(ctx, c, access.Own, pipeline.Ref()); graph.Owned {
+	if graph.Owned, err = c.allows(access.Own, pipeline.Ref()); graph.Owned {
 		graph.Files = definition.bundle.Files
 	}
 	if job, _ := definition.bundle.Job(); pipeline.IsJob { // deploying has checked it

@@ -41,19 +41,15 @@ func (s *Server) mailRoutes() []route {
 }
 
 // requireMail admits administrators only, as the mail holds every pipeline's rows.
-func (s *Server) requireMail(ctx context.Context, c call) error {
+func (s *Server) requireMail(c call) error {
 	if s.Console.MailDir == "" {
 		return fault.Userf("caught mail was %w: only the local stack has a mail catcher", store.ErrNotFound)
 	}
-	// The list is polled, so only a refusal is worth an audit row.
-	if allowed, err := s.allows(ctx, c, access.Administer, store.Metastore); allowed || err != nil {
-		return err
-	}
-	return s.Access.Require(ctx, c.caller, access.Administer, store.Metastore)
+	return s.require(c, access.Administer, store.Metastore)
 }
 
-func (s *Server) listMail(ctx context.Context, c call, _ None) ([]Mail, error) {
-	if err := s.requireMail(ctx, c); err != nil {
+func (s *Server) listMail(_ context.Context, c call, _ None) ([]Mail, error) {
+	if err := s.requireMail(c); err != nil {
 		return nil, err
 	}
 	messages, err := mailcatcher.Latest(s.Console.MailDir, listedMails)
@@ -65,7 +61,7 @@ func (s *Server) listMail(ctx context.Context, c call, _ None) ([]Mail, error) {
 }
 
 func (s *Server) showMail(w http.ResponseWriter, c call, _ None) error {
-	if err := s.requireMail(c.Context(), c); err != nil {
+	if err := s.requireMail(c); err != nil {
 		return err
 	}
 	file, err := os.OpenInRoot(s.Console.MailDir, c.PathValue("id"))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strconv"
 
 	"sluice/internal/access"
 	"sluice/internal/fault"
@@ -61,6 +60,7 @@ func (s *Server) pipelineRoutes() []route {
 		endpoint("POST /pipelines", "Deploy a pipeline or a job", s.deploy),
 		endpoint("GET /pipelines", "List the pipelines and jobs that the caller may run", s.listPipelines),
 		endpoint("GET /pipelines/{name}", "Show a pipeline with its latest run", s.showPipeline),
+		endpoint("GET /pipelines/{name}/graph", "Show a pipeline's graph, and to its owner its files", s.showGraph),
 		endpoint("GET /pipelines/{name}/events", "Read the event log, ?after= an id or the ?last= so many", s.listEvents),
 	}
 }
@@ -99,25 +99,10 @@ func describePipeline(pipeline store.Pipeline) (Pipeline, *project.Schedule, err
 // pipeline returns the one named in the path, if the caller holds the privilege on it.
 func (s *Server) pipeline(ctx context.Context, c call, privilege access.Privilege) (store.Pipeline, error) {
 	ref := store.PipelineClass.Named(c.PathValue("name"))
-	// Looks are polled, so only their refusals are worth an audit row.
-	allowed := false
-	if c.Method == "GET" {
-		var err error
-		if allowed, err = s.allows(ctx, c, privilege, ref); err != nil {
-			return store.Pipeline{}, err
-		}
-	}
-	if !allowed {
-		if err := s.Access.Require(ctx, c.caller, privilege, ref); err != nil {
-			return store.Pipeline{}, err
-		}
+	if err := s.require(c, privilege, ref); err != nil {
+		return store.Pipeline{}, err
 	}
 	return s.Store.Pipeline(ctx, ref.Name)
-}
-
-func (s *Server) allows(ctx context.Context, c call, privilege access.Privilege, object store.Ref) (bool, error) {
-	allowed, err := s.Access.Allows(ctx, c.caller, privilege, object)
-	return err == nil && allowed[0], err
 }
 
 // eachPipeline describes those that the caller may run, leaving out any for which describe returns nil.
@@ -126,11 +111,11 @@ func eachPipeline[T any](ctx context.Context, s *Server, c call, describe func(s
 	if err != nil {
 		return nil, err
 	}
-	refs := make([]store.Ref, len(pipelines))
-	for i, pipeline := range pipelines {
-		refs[i] = pipeline.Ref()
+	judge, err := c.judge()
+	if err != nil {
+		return nil, err
 	}
-	allowed, err := s.Access.Allows(ctx, c.caller, access.Refresh, refs...)
+	allowed, err := judge.Allows(ctx, access.Refresh, access.Refs(pipelines)...)
 	list := []T{}
 	for i := 0; i < len(pipelines) && err == nil; i++ {
 		var described *T
@@ -192,16 +177,4 @@ func (s *Server) listEvents(ctx context.Context, c call, _ None) ([]store.Event,
 		}
 	}
 	return s.Store.Events(ctx, pipeline.ID, after, MaxEvents)
-}
-
-// count reads a query parameter that is a whole number, or zero if absent.
-func (c call) count(name string) (int64, error) {
-	if !c.URL.Query().Has(name) {
-		return 0, nil
-	}
-	n, err := strconv.ParseUint(c.URL.Query().Get(name), 10, 63)
-	if err != nil {
-		return 0, fault.Userf("%s must be a whole number, zero or more", name)
-	}
-	return int64(n), nil
 }

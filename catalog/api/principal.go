@@ -61,20 +61,6 @@ func (s *Server) principalRoutes() []route {
 	}
 }
 
-// judged makes an endpoint that runs within Authorizer.Read or Authorizer.Change.
-func judged[In, Out any](pattern, summary string,
-	within func(context.Context, store.Principal, func(*access.Judge) error) error,
-	handle func(context.Context, *access.Judge, call, In) (Out, error),
-) route {
-	return endpoint(pattern, summary, func(ctx context.Context, c call, in In) (out Out, err error) {
-		err = within(ctx, c.caller, func(judge *access.Judge) (err error) {
-			out, err = handle(ctx, judge, c, in)
-			return err
-		})
-		return out, err
-	})
-}
-
 func me(_ context.Context, judge *access.Judge, _ call, _ None) (store.Identity, error) {
 	return judge.Identity, nil
 }

@@ -10,7 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/internal/access"
 	"sluice/internal/fault"
+	"sluice/internal/store"
 )
 
 // Prefix starts the path of every route.
@@ -31,7 +33,11 @@ func (s *Server) routes() []route {
 		s.scheduleRoutes(),
 		s.secretRoutes(),
 		s.deliveryRoutes(),
-		s.consoleRoutes(),
+		s.sessionRoutes(),
+		s.tableRoutes(),
+		s.dashboardRoutes(),
+		s.auditRoutes(),
+		s.mailRoutes(),
 	)
 }
 
@@ -55,6 +61,20 @@ func endpoint[In, Out any](pattern, summary string, handle func(context.Context,
 			writeJSON(w, http.StatusOK, out)
 		}
 		return err
+	})
+}
+
+// judged makes an endpoint that runs within Authorizer.Read or Authorizer.Change.
+func judged[In, Out any](pattern, summary string,
+	within func(context.Context, store.Principal, func(*access.Judge) error) error,
+	handle func(context.Context, *access.Judge, call, In) (Out, error),
+) route {
+	return endpoint(pattern, summary, func(ctx context.Context, c call, in In) (out Out, err error) {
+		err = within(ctx, c.caller, func(judge *access.Judge) (err error) {
+			out, err = handle(ctx, judge, c, in)
+			return err
+		})
+		return out, err
 	})
 }
 

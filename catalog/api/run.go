@@ -126,7 +126,7 @@ func (s *Server) report(ctx context.Context, c call, pipeline store.Pipeline, ru
 		return RunReport{}, err
 	}
 	report.haltFlows()
-	if owner, err := s.allows(ctx, c, access.Own, pipeline.Ref()); !owner {
+	if owner, err := c.allows(access.Own, pipeline.Ref()); !owner {
 		return report.redacted(), err
 	}
 	if !c.URL.Query().Has("after") {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"sluice/internal/access"
 	"sluice/internal/store"
@@ -102,10 +103,10 @@ func (s *Server) describeSession(ctx context.Context, judge *access.Judge, _ cal
 	}
 	session := Session{judge.Identity, administers.Allowed, administers.Allowed, administers.Allowed && s.Console.MailDir != ""}
 	pipelines, err := judge.Catalog.Objects(ctx, store.PipelineClass)
-	for i := 0; i < len(pipelines) && err == nil && !session.Pipelines; i++ {
-		var runs access.Decision
-		runs, err = judge.Decide(ctx, access.Refresh, pipelines[i].Ref())
-		session.Pipelines = runs.Allowed
+	if err != nil || session.Pipelines {
+		return session, err
 	}
+	runs, err := judge.Allows(ctx, access.Refresh, access.Refs(pipelines)...)
+	session.Pipelines = slices.Contains(runs, true)
 	return session, err
 }

@@ -2,12 +2,14 @@ package api
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"time"
 
 	"sluice/catalog/query"
+	"sluice/internal/guard"
 )
 
 const (
@@ -37,8 +39,33 @@ type Answer struct {
 	Error *Error `json:"error,omitempty"`
 }
 
+// Preview is the start of a statement's result.
+type Preview struct {
+	Command string `json:"command"`
+	query.Excerpt
+}
+
 func (s *Server) sqlRoutes() []route {
-	return []route{streaming[Statement, Answer]("POST /sql", "Run one statement, and stream its rows", s.runStatement)}
+	return []route{
+		streaming[Statement, Answer]("POST /sql", "Run one statement, and stream its rows", s.runStatement),
+		endpoint("POST /sql/preview", "Run one statement, and give its first 1,000 rows", func(ctx context.Context, c call, in Statement) (Preview, error) {
+			return s.preview(ctx, in.session(c), in.SQL, in.Parameters...)
+		}),
+		streaming[Statement, string]("POST /sql/csv", "Run one statement, and stream its rows as CSV that is safe in a spreadsheet", s.downloadCSV),
+	}
+}
+
+func (in Statement) session(c call) query.Session {
+	return query.Session{Principal: c.caller, Path: guard.Path{Catalog: in.Catalog, Schema: in.Schema}, ReadOnly: in.ReadOnly}
+}
+
+func (s *Server) preview(ctx context.Context, session query.Session, sql string, parameters ...any) (Preview, error) {
+	result, err := s.Queries.Run(ctx, session, sql, parameters...)
+	if err != nil {
+		return Preview{}, err
+	}
+	excerpt, err := result.Excerpt()
+	return Preview{result.Command, excerpt}, err
 }
 
 func (s *Server) runStatement(w http.ResponseWriter, c call, in Statement) error {

@@ -13,14 +13,9 @@ import (
 	"sluice/catalog/ask"
 	"sluice/catalog/catalogtest"
 	"sluice/catalog/client"
-	"sluice/catalog/query"
-	"sluice/internal/stacktest"
 )
 
-func TestMain(m *testing.M) {
-	query.RunChildIfAsked()
-	stacktest.Main(m)
-}
+func TestMain(m *testing.M) { catalogtest.Main(m) }
 
 const apiKey = "key-of-the-model"
 

@@ -54,17 +54,14 @@ func readableTables(ctx context.Context, judge *access.Judge) ([]table, error) {
 	if err != nil {
 		return nil, err
 	}
+	columns, err := guard.ColumnsOfEach(ctx, judge.Catalog, datasets)
 	var tables []table
-	for _, dataset := range datasets {
-		columns, err := guard.Columns(ctx, judge.Catalog, dataset)
-		if err != nil {
-			return nil, err
-		}
-		if len(columns) > 0 {
-			tables = append(tables, table{dataset.Name, define(dataset, columns)})
+	for i, dataset := range datasets {
+		if len(columns[i]) > 0 {
+			tables = append(tables, table{dataset.Name, define(dataset, columns[i])})
 		}
 	}
-	return tables, nil
+	return tables, err
 }
 
 func define(dataset store.Dataset, columns schema.Columns) string {

@@ -1,6 +1,6 @@
 // Package catalogtest gives tests a real catalog service, and puts tables and
-// views into it without running a pipeline. A package that uses it calls
-// query.RunChildIfAsked and then stacktest.Main from its TestMain.
+// views into it without running a pipeline. A package that uses it calls Main from
+// its TestMain.
 package catalogtest
 
 import (
@@ -23,6 +23,12 @@ import (
 	"sluice/internal/store"
 	"sluice/workflows/dispatch"
 )
+
+// Main runs a package's tests, or a query process if it was started as one.
+func Main(m *testing.M) {
+	query.RunChildIfAsked()
+	stacktest.Main(m)
+}
 
 // Pipeline makes every dataset of a Stack. The administrator owns it.
 const Pipeline = "loader"

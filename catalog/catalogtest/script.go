@@ -14,6 +14,14 @@ func Matches(got, want string) bool {
 	return regexp.MustCompile(`(?s)^` + pattern + `$`).MatchString(got)
 }
 
+// Expect fails a test unless an answer Matches.
+func Expect(t *testing.T, what, got, want string) {
+	t.Helper()
+	if !Matches(got, want) {
+		t.Errorf("%s\n got: %s\nwant: %s", what, got, want)
+	}
+}
+
 var step = regexp.MustCompile(`(?m)^(\w+)> (.*(?:\n\t.*)*)\n((?:[^#\n].*\n)*)`)
 
 // Scripts runs each file testdata/*.txt through a door that open makes for it.

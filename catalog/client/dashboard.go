@@ -16,8 +16,3 @@ func (c *Client) Dashboards(ctx context.Context) ([]api.Dashboard, error) {
 func (c *Client) RunDashboard(ctx context.Context, id string, choices api.DashboardChoices) (api.DashboardRows, error) {
 	return request[api.DashboardRows](ctx, c, http.MethodPost, path("/dashboards/%s", id), choices)
 }
-
-// Graph is a pipeline's tables with their state, as the console draws them.
-func (c *Client) Graph(ctx context.Context, name string) (api.Graph, error) {
-	return request[api.Graph](ctx, c, http.MethodGet, path("/pipelines/%s/graph", name), nil)
-}

@@ -33,3 +33,8 @@ func (c *Client) EventsAfter(ctx context.Context, name string, id int64) ([]stor
 func (c *Client) LastEvents(ctx context.Context, name string, count uint) ([]store.Event, error) {
 	return request[[]store.Event](ctx, c, http.MethodGet, path("/pipelines/%s/events?last=", name)+fmt.Sprint(count), nil)
 }
+
+// Graph gives a pipeline's tables and flows, as the console draws them.
+func (c *Client) Graph(ctx context.Context, name string) (api.Graph, error) {
+	return request[api.Graph](ctx, c, http.MethodGet, path("/pipelines/%s/graph", name), nil)
+}

@@ -11,14 +11,9 @@ import (
 	"sluice/catalog/api"
 	"sluice/catalog/catalogtest"
 	"sluice/catalog/client"
-	"sluice/catalog/query"
-	"sluice/internal/stacktest"
 )
 
-func TestMain(m *testing.M) {
-	query.RunChildIfAsked()
-	stacktest.Main(m)
-}
+func TestMain(m *testing.M) { catalogtest.Main(m) }
 
 // browser calls the service as the console's pages do.
 type browser struct {

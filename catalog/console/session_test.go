@@ -1,23 +1,17 @@
 package console_test
 
 import (
-	"crypto/ed25519"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/coreos/go-oidc/v3/oidc"
-	"github.com/coreos/go-oidc/v3/oidc/oidctest"
 
 	"sluice/catalog"
 	"sluice/catalog/api"
 	"sluice/catalog/catalogtest"
 	"sluice/catalog/client"
-	"sluice/internal/access"
 	"sluice/internal/store"
 )
 
@@ -75,16 +69,12 @@ func TestSession_OtherSitesChangeNothing(t *testing.T) {
 
 func TestSession_EndsWithAnIssuersToken(t *testing.T) {
 	t.Parallel()
-	public, private, _ := ed25519.GenerateKey(nil)
-	provider := &oidctest.Server{Algorithms: []string{oidc.EdDSA}, PublicKeys: []oidctest.PublicKey{{PublicKey: public, KeyID: "k", Algorithm: oidc.EdDSA}}}
-	issuer := httptest.NewServer(provider)
-	defer issuer.Close()
-	provider.SetIssuer(issuer.URL)
-	s := catalogtest.Start(t, func(c *catalog.Config) { c.OIDC = access.OIDC{Issuer: issuer.URL, Audience: "sluice"} })
+	issuer := catalogtest.NewIssuer(t)
+	s := catalogtest.Start(t, issuer.Trust)
 
 	expiry := time.Now().Add(5 * time.Second)
 	claims := fmt.Sprintf(`{"iss": %q, "aud": "sluice", "sub": "1", "email": "reader@example.com", "exp": %d}`, issuer.URL, expiry.Unix())
-	b := signedIn(t, s, client.New(s.URL, oidctest.SignIDToken(private, "k", oidc.EdDSA, claims)))
+	b := signedIn(t, s, client.New(s.URL, issuer.Sign(claims)))
 	b.expect(http.StatusOK, "GET /session", nil)
 	time.Sleep(time.Until(expiry) + time.Second)
 	b.expect(http.StatusUnauthorized, "GET /session", nil)

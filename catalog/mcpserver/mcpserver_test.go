@@ -9,14 +9,9 @@ import (
 	"sluice/catalog/catalogtest"
 	"sluice/catalog/client"
 	"sluice/catalog/mcpserver"
-	"sluice/catalog/query"
-	"sluice/internal/stacktest"
 )
 
-func TestMain(m *testing.M) {
-	query.RunChildIfAsked()
-	stacktest.Main(m)
-}
+func TestMain(m *testing.M) { catalogtest.Main(m) }
 
 func TestTools_ReadWithTheUsersGrants(t *testing.T) {
 	s := catalogtest.Start(t)

@@ -88,11 +88,7 @@ func (c policyChange) apply(ctx context.Context, judge *access.Judge) error {
 	if err != nil {
 		return err
 	}
-	policies, err := judge.Catalog.Policies(ctx, dataset)
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(policies, func(p store.Policy) bool { return p.Function == nil && strings.EqualFold(p.Column, c.column) }) {
+	if slices.ContainsFunc(dataset.Policies, func(p store.Policy) bool { return p.Function == nil && strings.EqualFold(p.Column, c.column) }) {
 		return fault.Userf("the pipeline of %s declares this row filter or mask: change its SQL and deploy", dataset.Name)
 	}
 	what := "MASK"
@@ -112,7 +108,7 @@ func (c policyChange) apply(ctx context.Context, judge *access.Judge) error {
 }
 
 // checkFunction catches now the mistakes that would otherwise deny every reader.
-func (c policyChange) checkFunction(ctx context.Context, judge *access.Judge, dataset store.Dataset) (int64, error) {
+func (c policyChange) checkFunction(ctx context.Context, judge *access.Judge, dataset store.Readable) (int64, error) {
 	if err := judge.Require(ctx, access.Execute, c.function); err != nil {
 		return 0, err
 	}
@@ -130,11 +126,11 @@ func (c policyChange) checkFunction(ctx context.Context, judge *access.Judge, da
 		return 0, fault.Userf("a row filter returns BOOLEAN, but %s returns %s", c.function, function.Returns)
 	}
 	// A table that has no columns yet can be protected before its first load.
-	columns, err := guard.Columns(ctx, judge.Catalog, dataset)
+	columns := guard.Columns(dataset)
 	for _, name := range c.arguments {
 		if len(columns) > 0 && columns.Index(name) < 0 {
 			return 0, fault.Userf("%s has no column %s%s", dataset.Name, name, fault.Suggest(name, columns.Names()))
 		}
 	}
-	return object.ID, err
+	return object.ID, nil
 }

@@ -155,10 +155,10 @@ func (c *child) send(answer reply) error {
 func (c *child) handle(ctx context.Context, r request) (answer reply, err error) {
 	switch r.Operation {
 	case parseQuery:
-		answer.Tree, err = sqltree.Parse(ctx, c.conn, r.SQL)
+		answer.Tree, err = sqltree.Serialize(ctx, c.conn, r.SQL)
 		return answer, err
 	case renderQuery:
-		answer.SQL, err = sqltree.Render(ctx, c.conn, r.Tree)
+		answer.SQL, err = sqltree.RenderJSON(ctx, c.conn, r.Tree)
 		return answer, err
 	}
 	if err := c.configure(ctx, r); err != nil {

@@ -10,7 +10,6 @@ import (
 	"sluice/internal/access"
 	"sluice/internal/fault"
 	"sluice/internal/guard"
-	"sluice/internal/sqltree"
 )
 
 // ErrTimeout is wrapped by the error of a query that its time limit stopped.
@@ -20,15 +19,15 @@ var ErrTimeout = fault.As(fault.User, errors.New("the query was stopped at its t
 type execution struct {
 	lease *lease
 	plan  *guard.Plan
-	zone  string
-	stop  context.CancelFunc
+	// rights are what its reader, and the owners of its views, had to hold.
+	rights []access.Right
+	zone   string
+	stop   context.CancelFunc
 }
-
-type rewrite func(context.Context, guard.Parser, *sqltree.Node) error
 
 // start takes a process and plans a query. The process comes first, so that no
 // snapshot is held open while waiting for one.
-func (s *Service) start(ctx context.Context, session Session, sql string, bind rewrite) (*execution, error) {
+func (s *Service) start(ctx context.Context, session Session, sql string, bind Rewrite) (*execution, error) {
 	limit := s.config.Limits.Timeout
 	ctx, stop := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w of %s", ErrTimeout, limit))
 	e := &execution{zone: session.TimeZone, stop: stop}
@@ -44,19 +43,23 @@ func (s *Service) start(ctx context.Context, session Session, sql string, bind r
 	return e, nil
 }
 
-func (s *Service) plan(ctx context.Context, e *execution, session Session, sql string, bind rewrite) error {
+func (s *Service) plan(ctx context.Context, e *execution, session Session, sql string, bind Rewrite) error {
 	query, err := e.lease.Parse(ctx, sql)
-	for _, change := range []rewrite{session.Rewrite, bind} {
-		if err == nil && change != nil {
-			err = change(ctx, e.lease, query)
-		}
-	}
 	if err != nil {
 		return s.recordRefusal(ctx, session, err)
 	}
 	request := guard.Request{Query: query, Path: session.Path, TimeZone: session.TimeZone, Scratch: s.pool.scratch, System: session.System}
 	err = s.config.Access.Read(ctx, session.Principal, func(reader *access.Judge) (err error) {
+		for _, change := range []Rewrite{session.Rewrite, bind} {
+			if err == nil && change != nil {
+				err = change(ctx, reader, e.lease, query)
+			}
+		}
+		if err != nil {
+			return refuse(ctx, reader, err)
+		}
 		e.plan, err = s.resolver.Plan(ctx, reader, e.lease, request)
+		e.rights = reader.Relied()
 		return err
 	})
 	if err != nil {
@@ -87,7 +90,11 @@ func (e *execution) run() (*Result, error) {
 		e.close()
 		return nil, err
 	}
-	return newResult("SELECT", answer.Columns, e.lease.row, e.close)
+	result, err := newResult("SELECT", answer.Columns, e.lease.row, e.close)
+	if err == nil {
+		result.Rights = e.rights
+	}
+	return result, err
 }
 
 func (e *execution) close() {

@@ -12,10 +12,10 @@ import (
 
 // lease is one query's use of a process. It is the guard.Parser for that query.
 type lease struct {
-	ctx     context.Context // whose end kills the process
-	process *process
-	memo    *memo
-	release func()
+	ctx      context.Context // whose end kills the process
+	process  *process
+	rendered *renderings
+	release  func()
 }
 
 // blame puts the reason for a kill in the place of its effect.
@@ -39,42 +39,28 @@ func (l *lease) row() ([]byte, error) {
 
 const (
 	memoEntries  = 256
-	memoMaxBytes = 16 << 10 // of SQL; its tree is some fifty times that
+	memoMaxBytes = 16 << 10
 )
 
-// memo remembers DuckDB's answers, which depend on nothing but the question.
-// Dashboards repeat their queries, and every query repeats its views.
-type memo struct {
-	trees *lru.Cache[string, *sqltree.Node]
-	texts *lru.Cache[[sha256.Size]byte, string]
-}
-
-func newMemo() *memo {
-	// Only a size below one fails.
-	trees, _ := lru.New[string, *sqltree.Node](memoEntries)
-	texts, _ := lru.New[[sha256.Size]byte, string](memoEntries)
-	return &memo{trees, texts}
-}
+// renderings remembers DuckDB's spelling of trees, by the hash of their JSON.
+type renderings = lru.Cache[[sha256.Size]byte, string]
 
 func (l *lease) Parse(_ context.Context, sql string) (*sqltree.Node, error) {
-	if tree, ok := l.memo.trees.Get(sql); ok {
-		return tree.Clone(), nil
-	}
-	answer, err := l.ask(request{Operation: parseQuery, SQL: sql})
-	if err == nil && len(sql) <= memoMaxBytes {
-		l.memo.trees.Add(sql, answer.Tree.Clone())
-	}
-	return answer.Tree, err
+	return sqltree.ParseBy(sql, func() (string, error) {
+		answer, err := l.ask(request{Operation: parseQuery, SQL: sql})
+		return answer.Tree, err
+	})
 }
 
 func (l *lease) Render(_ context.Context, query *sqltree.Node) (string, error) {
-	key := sha256.Sum256([]byte(query.JSON()))
-	if sql, ok := l.memo.texts.Get(key); ok {
+	tree := query.JSON()
+	key := sha256.Sum256([]byte(tree))
+	if sql, ok := l.rendered.Get(key); ok {
 		return sql, nil
 	}
-	answer, err := l.ask(request{Operation: renderQuery, Tree: query})
+	answer, err := l.ask(request{Operation: renderQuery, Tree: tree})
 	if err == nil && len(answer.SQL) <= memoMaxBytes {
-		l.memo.texts.Add(key, answer.SQL)
+		l.rendered.Add(key, answer.SQL)
 	}
 	return answer.SQL, err
 }

@@ -11,18 +11,19 @@ import (
 // The forms of token, tried in order. This is DuckDB's SQL, which quotes
 // otherwise than Spark's, with backticks added for the names in GRANT.
 var (
-	space       = regexp.MustCompile(`^(\s+|--[^\n\r]*)`)
 	dollarQuote = regexp.MustCompile(`^\$([\pL_][\pL\pN_]*)?\$`)
 	tokenForms  = []struct {
-		kind    sqltoken.Kind
+		kind sqltoken.Kind
+		// starts, if set, has the bytes at which the pattern is worth trying.
+		starts  string
 		pattern *regexp.Regexp
 	}{
-		{sqltoken.String, regexp.MustCompile(`^'([^']|'')*'`)},
-		{sqltoken.Symbol, regexp.MustCompile(`^(?s)[eE]'([^'\\]|''|\\.)*'`)}, // for DuckDB alone to read
-		{sqltoken.QuotedName, regexp.MustCompile("^(\"([^\"]|\"\")*\"|`([^`]|``)*`)")},
-		{sqltoken.Word, regexp.MustCompile(`^[\pL_][\pL\pM\pN_$]*`)},
-		{sqltoken.Number, regexp.MustCompile(`^\d+`)},
-		{sqltoken.Symbol, regexp.MustCompile(`^(?s).`)},
+		{sqltoken.String, "'", regexp.MustCompile(`^'([^']|'')*'`)},
+		{sqltoken.Symbol, "eE", regexp.MustCompile(`^(?s)[eE]'([^'\\]|''|\\.)*'`)}, // for DuckDB alone to read
+		{sqltoken.QuotedName, "\"`", regexp.MustCompile("^(\"([^\"]|\"\")*\"|`([^`]|``)*`)")},
+		{sqltoken.Word, "", regexp.MustCompile(`^[\pL_][\pL\pM\pN_$]*`)},
+		{sqltoken.Number, "0123456789", regexp.MustCompile(`^\d+`)},
+		{sqltoken.Symbol, "", regexp.MustCompile(`^(?s).`)},
 	}
 )
 
@@ -33,7 +34,7 @@ func Lex(text string) sqltoken.Tokens {
 	var tokens sqltoken.Tokens
 	for offset := 0; offset < len(text); {
 		rest := text[offset:]
-		if skipped := max(len(space.FindString(rest)), commentLength(rest)); skipped > 0 {
+		if skipped := max(spaceLength(rest), commentLength(rest)); skipped > 0 {
 			offset += skipped
 			continue
 		}
@@ -53,6 +54,9 @@ func firstToken(text string) (token sqltoken.Token, length int) {
 		return sqltoken.Token{Kind: sqltoken.String, Text: body}, len(text) - len(rest)
 	}
 	for _, form := range tokenForms {
+		if form.starts != "" && strings.IndexByte(form.starts, text[0]) < 0 {
+			continue
+		}
 		if token.Kind, token.Text = form.kind, form.pattern.FindString(text); token.Text != "" {
 			break
 		}
@@ -62,6 +66,17 @@ func firstToken(text string) (token sqltoken.Token, length int) {
 		token.Text = strings.ReplaceAll(text[1:length-1], text[:1]+text[:1], text[:1])
 	}
 	return token, length
+}
+
+// spaceLength measures leading white space, or else a comment to the end of the line.
+func spaceLength(text string) int {
+	if !strings.HasPrefix(text, "--") {
+		return len(text) - len(strings.TrimLeft(text, " \t\n\f\r"))
+	}
+	if end := strings.IndexAny(text, "\n\r"); end >= 0 {
+		return end
+	}
+	return len(text)
 }
 
 // commentLength measures a leading block comment. These nest.

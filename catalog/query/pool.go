@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/semaphore"
 
 	"sluice/internal/scratch"
@@ -24,7 +26,7 @@ type pool struct {
 	scratch       string
 	removeScratch func() error
 	slots         *semaphore.Weighted
-	memo          *memo
+	rendered      *renderings
 
 	mu      sync.Mutex
 	shares  map[int64]*semaphore.Weighted // by principal
@@ -34,12 +36,16 @@ type pool struct {
 }
 
 func newPool(folders []string, limits Limits) (*pool, error) {
+	rendered, err := lru.New[[sha256.Size]byte, string](memoEntries)
+	if err != nil {
+		return nil, err
+	}
 	dir, err := scratch.New("", "sluice-query-")
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for queries: %w", err)
 	}
 	return &pool{
-		limits: limits, folders: append(slices.Clone(folders), dir.Path), scratch: dir.Path, removeScratch: dir.Remove, memo: newMemo(),
+		limits: limits, folders: append(slices.Clone(folders), dir.Path), scratch: dir.Path, removeScratch: dir.Remove, rendered: rendered,
 		slots: semaphore.NewWeighted(int64(limits.Processes)), shares: map[int64]*semaphore.Weighted{}, live: map[*process]struct{}{},
 	}, nil
 }
@@ -62,7 +68,7 @@ func (p *pool) acquire(ctx context.Context, principalID int64) (*lease, error) {
 	}
 	// The place is given up with the process, even if a stalled reader never closes its result.
 	spare := context.AfterFunc(ctx, func() { child.kill(); vacate() })
-	return &lease{ctx, child, p.memo, func() {
+	return &lease{ctx, child, p.rendered, func() {
 		spared := spare()
 		child.unsettled = child.unsettled || !spared
 		if p.put(child); spared {

@@ -2,12 +2,12 @@ package query
 
 import (
 	"sluice/internal/guard"
-	"sluice/internal/sqltree"
 )
 
 // The service writes JSON to a child's standard input: a setup, then one request
 // at a time. The child writes lines to a pipe of its own: rows, and replies,
 // which start with replyMark. Running a query gives a reply, rows and a reply.
+// A Tree travels as the text of DuckDB's own JSON, so no depth makes a message unreadable.
 const (
 	childFlag = "--query-process"
 	// outputPath is the pipe, which DuckDB writes to by name.
@@ -36,9 +36,9 @@ const (
 
 type request struct {
 	Operation operation
-	SQL       string        `json:",omitempty"`
-	Tree      *sqltree.Node `json:",omitempty"`
-	Views     []guard.View  `json:",omitempty"`
+	SQL       string       `json:",omitempty"`
+	Tree      string       `json:",omitempty"`
+	Views     []guard.View `json:",omitempty"`
 	Hides     bool
 	TimeZone  string
 	// Small means that the query reads so little that one thread is faster than many.
@@ -47,8 +47,8 @@ type request struct {
 
 type reply struct {
 	Description
-	SQL  string        `json:",omitempty"`
-	Tree *sqltree.Node `json:",omitempty"`
+	SQL  string `json:",omitempty"`
+	Tree string `json:",omitempty"`
 	// Error is safe to show to the reader.
 	Error string
 	// Broken, for the log, says what failed through no fault of the query. The

@@ -99,9 +99,12 @@ type Session struct {
 	ReadOnly bool
 	// System supplies a door's own relations, such as pg_catalog. See guard.Request.
 	System func(ctx context.Context, reader *access.Judge, name []string) (string, error)
-	// Rewrite adapts a query's tree to a door's dialect, before any check.
-	Rewrite func(ctx context.Context, parser guard.Parser, query *sqltree.Node) error
+	// Rewrite adapts a query's tree to a door's dialect, in its snapshot and before any check.
+	Rewrite Rewrite
 }
+
+// Rewrite changes a query's tree.
+type Rewrite func(ctx context.Context, reader *access.Judge, parser guard.Parser, query *sqltree.Node) error
 
 // Description is what a statement would take and give.
 type Description struct {
@@ -126,7 +129,7 @@ func (s *Service) Run(ctx context.Context, session Session, sql string, paramete
 	case statement.command != nil:
 		return s.runCommand(ctx, session, statement.command)
 	}
-	e, err := s.start(ctx, session, statement.query, func(ctx context.Context, parser guard.Parser, query *sqltree.Node) error {
+	e, err := s.start(ctx, session, statement.query, func(ctx context.Context, _ *access.Judge, parser guard.Parser, query *sqltree.Node) error {
 		return bindParameters(ctx, parser, query, parameters)
 	})
 	if err != nil {
@@ -168,10 +171,16 @@ func (s *Service) read(ctx context.Context, session Session, sql string) (contex
 
 // recordRefusal audits a statement that was refused before any decision.
 func (s *Service) recordRefusal(ctx context.Context, session Session, cause error) error {
-	if cause == nil || errors.Is(cause, context.Canceled) {
+	if cause == nil {
+		return nil
+	}
+	return s.config.Access.Read(ctx, session.Principal, func(judge *access.Judge) error { return refuse(ctx, judge, cause) })
+}
+
+// refuse audits a failure, unless its reader only hung up.
+func refuse(ctx context.Context, reader *access.Judge, cause error) error {
+	if errors.Is(cause, context.Canceled) {
 		return cause
 	}
-	return s.config.Access.Read(ctx, session.Principal, func(judge *access.Judge) error {
-		return judge.Refuse(ctx, "QUERY", cause)
-	})
+	return reader.Refuse(ctx, "QUERY", cause)
 }

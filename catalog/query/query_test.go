@@ -18,14 +18,10 @@ import (
 	"sluice/internal/duck"
 	"sluice/internal/guard"
 	"sluice/internal/sqltree"
-	"sluice/internal/stacktest"
 	"sluice/internal/store"
 )
 
-func TestMain(m *testing.M) {
-	query.RunChildIfAsked()
-	stacktest.Main(m)
-}
+func TestMain(m *testing.M) { catalogtest.Main(m) }
 
 const endless = "SELECT count(*) FROM range(1000000000000) t(i) WHERE hash(i) = 0"
 
@@ -152,7 +148,7 @@ func TestSession_TakesADoorsRelationsAndDialect(t *testing.T) {
 	session.System = func(_ context.Context, reader *access.Judge, name []string) (string, error) {
 		return map[string]string{"door.me": "SELECT '" + reader.Name + "' AS name"}[strings.Join(name, ".")], nil
 	}
-	session.Rewrite = func(_ context.Context, _ guard.Parser, tree *sqltree.Node) error {
+	session.Rewrite = func(_ context.Context, _ *access.Judge, _ guard.Parser, tree *sqltree.Node) error {
 		for n := range tree.Walk() {
 			if n.Class() == "FUNCTION" && n.Name()[0] == "shout" {
 				n.SetName("upper")

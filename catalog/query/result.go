@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
+
+	"sluice/internal/access"
 )
 
 // Column is a column of a result.
@@ -19,6 +21,8 @@ type Result struct {
 	Command string
 	// Columns is empty for a statement that gives no rows.
 	Columns []Column
+	// Rights are what a query rests on, for a door that confirms them while it reads on.
+	Rights []access.Right
 
 	read    func() ([]byte, error) // gives nil at the end
 	release func()

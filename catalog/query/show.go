@@ -81,13 +81,13 @@ func showObjects(tag string, class store.Class, prefix string) *command {
 				return nil, err
 			}
 			objects, err := judge.Catalog.Objects(ctx, class)
-			for _, object := range objects {
-				browse, err := judge.Decide(ctx, access.Browse, object.Ref())
-				if err != nil {
-					return nil, err
-				}
+			if err != nil {
+				return nil, err
+			}
+			known, err := judge.Allows(ctx, access.Browse, access.Refs(objects)...)
+			for i, object := range objects[:len(known)] {
 				inside := func(d store.Dataset) bool { return strings.HasPrefix(d.Name, object.Name+".") }
-				if strings.HasPrefix(object.Name, prefix) && (browse.Allowed || slices.ContainsFunc(datasets, inside)) {
+				if strings.HasPrefix(object.Name, prefix) && (known[i] || slices.ContainsFunc(datasets, inside)) {
 					rows = append(rows, []any{object.Name, object.Comment})
 				}
 			}
@@ -121,17 +121,16 @@ func (p parser) describe() *command {
 	return c
 }
 
-func describeColumns(ctx context.Context, _ *Service, judge *access.Judge, dataset store.Dataset) (rows [][]any, err error) {
-	columns, err := guard.Columns(ctx, judge.Catalog, dataset)
-	for _, column := range columns {
+func describeColumns(_ context.Context, _ *Service, _ *access.Judge, dataset store.Readable) (rows [][]any, _ error) {
+	for _, column := range guard.Columns(dataset) {
 		rows = append(rows, []any{column.Name, column.Type.String(), column.Comment})
 	}
-	return rows, err
+	return rows, nil
 }
 
 // describeDetail tells only owners where the files are, how many rows they
 // hold, and how the dataset is made and protected.
-func describeDetail(ctx context.Context, s *Service, judge *access.Judge, dataset store.Dataset) ([][]any, error) {
+func describeDetail(ctx context.Context, s *Service, judge *access.Judge, dataset store.Readable) ([][]any, error) {
 	owner, err := judge.Catalog.Identity(ctx, dataset.OwnerID)
 	if err != nil {
 		return nil, err
@@ -145,11 +144,7 @@ func describeDetail(ctx context.Context, s *Service, judge *access.Judge, datase
 	}
 	if dataset.View != nil {
 		definition = dataset.View.SQL
-	} else if dataset.TableID != 0 {
-		table, err := judge.Catalog.Table(ctx, dataset.TableID)
-		if err != nil {
-			return nil, err
-		}
+	} else if table := dataset.Table; table.ID != 0 {
 		format, location, version, count = "delta", s.config.Lake.Location(table), table.Version, table.Rows
 	}
 	if dataset.PipelineID != 0 {
@@ -159,9 +154,8 @@ func describeDetail(ctx context.Context, s *Service, judge *access.Judge, datase
 		}
 		pipeline = found.Name
 	}
-	policies, err := judge.Catalog.Policies(ctx, dataset)
-	filter, masks = spellPolicies(policies)
-	return row(), err
+	filter, masks = spellPolicies(dataset.Policies)
+	return row(), nil
 }
 
 func spellPolicies(policies []store.Policy) (filter, masks any) {
@@ -181,11 +175,11 @@ func spellPolicies(policies []store.Policy) (filter, masks any) {
 	return filter, masks
 }
 
-func describeHistory(ctx context.Context, _ *Service, judge *access.Judge, dataset store.Dataset) (rows [][]any, err error) {
-	if err := guard.RequireOwnTable(ctx, judge, dataset); err != nil {
+func describeHistory(ctx context.Context, _ *Service, judge *access.Judge, dataset store.Readable) (rows [][]any, err error) {
+	if err := guard.RequireOwnTable(ctx, judge, dataset.Dataset); err != nil {
 		return nil, err
 	}
-	history, err := judge.Catalog.History(ctx, dataset, maxHistoryRows)
+	history, err := judge.Catalog.History(ctx, dataset.Dataset, maxHistoryRows)
 	for _, v := range history {
 		rows = append(rows, []any{v.Version, v.CommittedAt.UTC().Format(time.DateTime + ".999999-07"), v.Operation, v.Rows})
 	}

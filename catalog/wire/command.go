@@ -56,9 +56,17 @@ func (s *session) readCommand(principal store.Principal, text string, tokens sql
 
 func (p parser) command() *command {
 	switch {
-	case p.Accept("SET TRANSACTION", "SET SESSION CHARACTERISTICS AS TRANSACTION"):
-		refusal := p.modes()
+	case p.Accept("SET TRANSACTION"):
+		_, refusal := p.modes()
 		return action("SET", func(context.Context) error { return refusal })
+	case p.Accept("SET SESSION CHARACTERISTICS AS TRANSACTION"):
+		onlyReads, refusal := p.modes()
+		return action("SET", func(ctx context.Context) error {
+			if refusal != nil || onlyReads == "" {
+				return refusal
+			}
+			return p.change(ctx, readOnly, []string{onlyReads}, false)
+		})
 	case p.Accept("SET"):
 		return p.set()
 	case p.Accept("RESET ALL"):

@@ -3,7 +3,6 @@ package wire
 import (
 	"context"
 	"errors"
-	"maps"
 	"math"
 	"strconv"
 
@@ -14,15 +13,7 @@ import (
 	"sluice/catalog/query"
 	"sluice/internal/schema"
 	"sluice/internal/sqltoken"
-	"sluice/internal/store"
 )
-
-// cursor is a running query that goes forward only, and ends with its transaction.
-type cursor struct {
-	*rows
-	// recheck fails once the reader could no longer start that query.
-	recheck func(context.Context, store.Principal) error
-}
 
 // cursorCommand reads DECLARE, FETCH or CLOSE.
 func (p parser) cursorCommand() *command {
@@ -68,12 +59,7 @@ func (p parser) declare() *command {
 		if err != nil {
 			return nil, err
 		}
-		declared := settings{current: maps.Clone(p.settings.current)}
-		p.cursors[name] = &cursor{result, func(ctx context.Context, principal store.Principal) error {
-			session, _ := p.querying(principal, declared, arguments)
-			_, err := p.server.Queries.Describe(ctx, session, text)
-			return err
-		}}
+		p.cursors[name] = result
 		if err := p.addPortal(ctx, name); err != nil {
 			return nil, err
 		}
@@ -107,7 +93,8 @@ func (p parser) fetch() *command {
 	c := &command{run: func(ctx context.Context, _ []string) (*rows, error) {
 		cursor, err := p.cursor(name)
 		if err == nil {
-			err = cursor.recheck(ctx, p.principal)
+			// This takes no query process, since open cursors may hold all that their user gets.
+			err = p.server.Access.Confirm(ctx, p.principal, cursor.rights)
 		}
 		if err != nil {
 			return nil, err
@@ -125,7 +112,7 @@ func (p parser) fetch() *command {
 	return c
 }
 
-func (s *session) cursor(name string) (*cursor, error) {
+func (s *session) cursor(name string) (*rows, error) {
 	if cursor := s.cursors[name]; cursor != nil {
 		return cursor, nil
 	}

@@ -47,7 +47,7 @@ var messages = []struct {
 	{regexp.MustCompile(`^Out of Range Error`), codes.NumericValueOutOfRange},
 	{regexp.MustCompile(`^Invalid Input Error`), codes.InvalidParameterValue},
 	{regexp.MustCompile(`^the query was stopped at its memory limit`), codes.OutOfMemory},
-	{regexp.MustCompile(`^the statement is not a query`), codes.ReadOnlySQLTransaction},
+	{regexp.MustCompile(`^the statement is not a query|this session may only read$`), codes.ReadOnlySQLTransaction},
 	{regexp.MustCompile(`^(the statement is longer|a row of the result is larger|the query is (nested too|too complex))`), codes.ProgramLimitExceeded},
 	{regexp.MustCompile(`^Not implemented Error|is not (allowed in a query|supported)`), codes.FeatureNotSupported},
 }

@@ -13,14 +13,9 @@ import (
 
 	"sluice/catalog"
 	"sluice/catalog/catalogtest"
-	"sluice/catalog/query"
-	"sluice/internal/stacktest"
 )
 
-func TestMain(m *testing.M) {
-	query.RunChildIfAsked()
-	stacktest.Main(m)
-}
+func TestMain(m *testing.M) { catalogtest.Main(m) }
 
 // endpoint serves a catalogtest.Shop, to which it adds a table with a column of
 // every type. The user north sees one view.

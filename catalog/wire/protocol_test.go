@@ -21,12 +21,7 @@ import (
 
 const endless = "SELECT max(hash(i)) FROM range(10000000000000) t(i)"
 
-func expect(t *testing.T, what, got, want string) {
-	t.Helper()
-	if !catalogtest.Matches(got, want) {
-		t.Errorf("%s\n got: %s\nwant: %s", what, got, want)
-	}
-}
+var expect = catalogtest.Expect
 
 func TestConnect(t *testing.T) {
 	t.Parallel()
@@ -109,6 +104,20 @@ func TestStoppedQuery_FreesItsProcess(t *testing.T) {
 	expect(t, "before a hang-up", exchange(t, conn, &pgproto3.Query{String: "BEGIN; DECLARE c CURSOR FOR FROM range(1000000000000)"}), "BEGIN DECLARE CURSOR Z")
 	e.Must(conn.PgConn().Conn().Close())
 	expect(t, "after a hang-up", simple(e.connect("north"), "SELECT 3"), "3")
+}
+
+// With two processes a user has one, which the cursor holds.
+func TestFetch_NeedsNoProcessButEveryRight(t *testing.T) {
+	t.Parallel()
+	e := start(t, func(c *catalog.Config) { c.Limits = query.Limits{Processes: 2, Timeout: time.Minute} })
+	e.Exec("GRANT SELECT ON shop.gold.classified_all TO nobody", "ALTER VIEW shop.gold.sales_north OWNER TO nobody")
+	conn := e.connect("north")
+	expect(t, "open", simple(conn, "BEGIN; DECLARE c CURSOR FOR SELECT 7 FROM sales_north, range(1000000000); FETCH c"), "BEGIN\nDECLARE CURSOR\n7")
+	e.Exec("REVOKE SELECT ON shop.gold.classified_all FROM nobody")
+	got := simple(conn, "FETCH c")
+	if expect(t, "the view's owner lost a grant", got, "error 42501: ...can no longer read its tables"); strings.Contains(got, catalogtest.Hidden) {
+		t.Errorf("leaked: %s", got)
+	}
 }
 
 func TestChanges_HoldOnOpenConnections(t *testing.T) {

@@ -38,7 +38,8 @@ type session struct {
 	transaction     transaction
 	statements      psqlwire.DefaultStatementCache
 	portals         psqlwire.DefaultPortalCache
-	cursors         map[string]*cursor
+	// cursors are running queries that go forward only, and end with their transaction.
+	cursors map[string]*rows
 
 	mu sync.Mutex
 	// working is the context of the statements begun since the last cancel.
@@ -47,7 +48,7 @@ type session struct {
 }
 
 func newSession(ctx context.Context, server *Server, link *link) *session {
-	s := &session{server: server, link: link, key: newCancelKey(), alive: ctx, cursors: map[string]*cursor{}}
+	s := &session{server: server, link: link, key: newCancelKey(), alive: ctx, cursors: map[string]*rows{}}
 	s.working, s.stop = context.WithCancelCause(ctx)
 	s.transaction.status = types.ServerIdle
 	link.isPrepared = func(name string) bool {

@@ -22,6 +22,8 @@ const (
 	timeZone          = "TimeZone"
 	searchPath        = "search_path"
 	statementTimeout  = "statement_timeout"
+	readOnly          = "default_transaction_read_only"
+	readOnlyNow       = "transaction_read_only"
 	defaultSearchPath = `"$user", public`
 )
 
@@ -41,12 +43,13 @@ func fixed(value string, spellings ...string) setting {
 // so that a client is refused rather than misled.
 var known = map[string]setting{
 	timeZone: {initial: "UTC"}, searchPath: {initial: defaultSearchPath}, statementTimeout: {initial: "0"},
+	readOnly: {initial: "off"}, readOnlyNow: {initial: "off"},
 
 	// These change nothing here.
-	"application_name": {}, "client_min_messages": {initial: "notice"}, "default_transaction_read_only": {initial: "off"},
+	"application_name": {}, "client_min_messages": {initial: "notice"},
 	"extra_float_digits": {initial: "1"}, "idle_in_transaction_session_timeout": {initial: "0"}, "idle_session_timeout": {initial: "0"},
 	"jit": {initial: "off"}, "lock_timeout": {initial: "0"}, "ssl_renegotiation_limit": {initial: "0"},
-	"synchronous_commit": {initial: "on"}, "transaction_read_only": {initial: "off"}, "work_mem": {initial: "4MB"},
+	"synchronous_commit": {initial: "on"}, "work_mem": {initial: "4MB"},
 
 	"bytea_output": fixed("hex"), "client_encoding": fixed("UTF8", `'?utf-?8'?`, "unicode", "sql_ascii"), "DateStyle": fixed("ISO, MDY", "iso.*"),
 	"default_transaction_isolation": fixed("read committed"), "integer_datetimes": fixed("on"), "IntervalStyle": fixed("postgres"),
@@ -113,6 +116,12 @@ func (s *settings) timeout() time.Duration {
 	return limit
 }
 
+func (s *settings) readOnly() bool {
+	return s.current[readOnly] == "on" || s.current[readOnlyNow] == "on"
+}
+
+var switchValues = map[string]string{"on": "on", "true": "on", "yes": "on", "1": "on", "off": "off", "false": "off", "no": "off", "0": "off"}
+
 func parseTimeout(value string) (time.Duration, error) {
 	if _, err := strconv.Atoi(value); err == nil {
 		value += "ms"
@@ -150,6 +159,11 @@ func (s *session) checkSetting(ctx context.Context, name, value string) (string,
 		return setting.initial, nil
 	case name == timeZone && value != setting.initial:
 		return value, s.checkZone(ctx, value)
+	case name == readOnly || name == readOnlyNow:
+		if position, ok := switchValues[strings.ToLower(value)]; ok {
+			return position, nil
+		}
+		return "", failf(codes.InvalidParameterValue, "%s cannot be %q: give on or off", name, value)
 	case name == statementTimeout:
 		if _, err := parseTimeout(value); err != nil {
 			return "", failf(codes.InvalidParameterValue, "%s cannot be %q: give milliseconds, or a time such as '30s'", name, value)

@@ -23,6 +23,8 @@ import (
 type rows struct {
 	command string
 	columns []query.Column
+	// rights are what a query rests on.
+	rights []access.Right
 	// next returns nil at the end.
 	next  func() (query.Row, error)
 	close func()
@@ -66,17 +68,13 @@ func (s *session) admit(ctx context.Context, text string) (store.Principal, *com
 }
 
 // querying returns what package query needs to know of the session, for one statement.
-func (s *session) querying(principal store.Principal, with settings, arguments []string) (query.Session, *pgcatalog.Rewriter) {
-	path := with.searchPath()
-	scope := &pgcatalog.Scope{
-		Database: s.database, SearchPath: path, SearchAll: with.current[searchPath] == defaultSearchPath, Settings: with.current,
-	}
-	rewriter := &pgcatalog.Rewriter{Scope: scope, Arguments: arguments, Read: func(ctx context.Context, read func(*access.Judge) error) error {
-		return s.server.Access.Read(ctx, principal, read)
-	}}
+func (s *session) querying(principal store.Principal, arguments []string) (query.Session, *pgcatalog.Rewriter) {
+	path, current := s.settings.searchPath(), s.settings.current
+	scope := &pgcatalog.Scope{Database: s.database, SearchPath: path, SearchAll: current[searchPath] == defaultSearchPath, Settings: current}
+	rewriter := &pgcatalog.Rewriter{Scope: scope, Arguments: arguments}
 	return query.Session{
-		Principal: principal, Path: guard.Path{Catalog: s.database, Schema: cmp.Or(path...)}, TimeZone: with.current[timeZone],
-		System: scope.System, Rewrite: rewriter.Rewrite,
+		Principal: principal, Path: guard.Path{Catalog: s.database, Schema: cmp.Or(path...)}, TimeZone: current[timeZone],
+		ReadOnly: s.settings.readOnly(), System: scope.System, Rewrite: rewriter.Rewrite,
 	}, rewriter
 }
 
@@ -99,12 +97,12 @@ func (s *session) run(text string, arguments []string) (result *rows, err error)
 		}
 		return result, err
 	}
-	session, _ := s.querying(principal, s.settings, arguments)
+	session, _ := s.querying(principal, arguments)
 	started, err := s.server.Queries.Run(ctx, session, text)
 	if err != nil {
 		return nil, err
 	}
-	return &rows{command: started.Command, columns: started.Columns, close: func() { started.Close(); end() },
+	return &rows{command: started.Command, columns: started.Columns, rights: started.Rights, close: func() { started.Close(); end() },
 		next: func() (query.Row, error) {
 			if started.Next() {
 				return started.Row(), nil
@@ -155,7 +153,7 @@ func (s *session) infer(ctx context.Context, principal store.Principal, text str
 			samples[i] = t.Sample()
 		}
 	}
-	session, rewriter := s.querying(principal, s.settings, samples)
+	session, rewriter := s.querying(principal, samples)
 	description, err := s.server.Queries.Describe(ctx, session, text)
 	if err != nil {
 		return false, err

@@ -26,7 +26,7 @@ type mark struct {
 func (p parser) transactionCommand() *command {
 	switch {
 	case p.Accept("BEGIN WORK", "BEGIN TRANSACTION", "BEGIN", "START TRANSACTION"):
-		refusal := p.modes()
+		_, refusal := p.modes() // no block can change anything
 		return action("BEGIN", func(context.Context) error {
 			if refusal == nil && p.transaction.status == types.ServerIdle {
 				p.transaction = transaction{status: types.ServerTransactionBlock, kept: maps.Clone(p.settings.current)}
@@ -58,16 +58,21 @@ func (p parser) transactionCommand() *command {
 }
 
 // modes reads a transaction's modes, and returns an error if one cannot be given.
-func (p parser) modes() (refusal error) {
+// It also returns "on" for READ ONLY and "off" for READ WRITE.
+func (p parser) modes() (onlyReads string, refusal error) {
 	for !p.Done() {
 		switch {
 		case p.Accept("ISOLATION LEVEL REPEATABLE READ", "ISOLATION LEVEL SERIALIZABLE"):
 			refusal = failf(codes.FeatureNotSupported, "each statement reads a snapshot of its own: use ISOLATION LEVEL READ COMMITTED")
-		case !p.Accept(",", "ISOLATION LEVEL READ COMMITTED", "ISOLATION LEVEL READ UNCOMMITTED", "READ ONLY", "READ WRITE", "NOT DEFERRABLE", "DEFERRABLE"):
+		case p.Accept("READ ONLY"):
+			onlyReads = "on"
+		case p.Accept("READ WRITE"):
+			onlyReads = "off"
+		case !p.Accept(",", "ISOLATION LEVEL READ COMMITTED", "ISOLATION LEVEL READ UNCOMMITTED", "NOT DEFERRABLE", "DEFERRABLE"):
 			p.Unexpected("ISOLATION LEVEL, READ ONLY or READ WRITE")
 		}
 	}
-	return refusal
+	return onlyReads, refusal
 }
 
 func (s *session) mark(name string) {

@@ -56,6 +56,9 @@ func (a *Authorizer) Require(ctx context.Context, who store.Principal, privilege
 // if it exists, owns it. The decision goes to the audit table.
 func (a *Authorizer) RequireCreate(ctx context.Context, who store.Principal, objects ...store.Ref) error {
 	return a.Read(ctx, who, func(judge *Judge) error {
+		if err := judge.load(ctx, objects...); err != nil {
+			return err
+		}
 		for _, object := range objects {
 			if err := judge.RequireCreate(ctx, object); err != nil {
 				return err
@@ -110,9 +113,4 @@ func (a *Authorizer) Change(ctx context.Context, who store.Principal, change fun
 		}
 	}
 	return err
-}
-
-// Record writes a change that was made outside Change to the audit table.
-func (a *Authorizer) Record(ctx context.Context, who store.Principal, action string, object store.Ref, detail string) error {
-	return a.store.Audit(ctx, newRecord(ctx, who.Name, action, object, Decision{Allowed: true}, detail))
 }

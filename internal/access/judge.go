@@ -20,25 +20,24 @@ type Judge struct {
 	// Shared with the judges that As returns.
 	protections map[store.Ref]*store.Protection // nil for what does not exist
 	others      map[int64]store.Identity
+	decided     map[Right]Decision
+	relied      *[]Right
 	trail       *[]store.AuditRecord
 }
 
 // Judge returns a judge whose decisions nobody records. See Read and Change.
 func (a *Authorizer) Judge(ctx context.Context, q store.Queries, principalID int64) (*Judge, error) {
-	identity, err := q.Identity(ctx, principalID)
+	identity, restrictions, err := q.Standing(ctx, principalID)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, ErrUnauthenticated
 	}
 	if err != nil {
 		return nil, err
 	}
-	restrictions, err := q.Restrictions(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("read restrictions: %w", err)
-	}
 	return &Judge{
 		Identity: identity, Catalog: q, authorizer: a, restrictions: restrictions, trail: new([]store.AuditRecord),
 		protections: map[store.Ref]*store.Protection{}, others: map[int64]store.Identity{principalID: identity},
+		decided: map[Right]Decision{}, relied: new([]Right),
 	}, nil
 }
 
@@ -98,6 +97,10 @@ func (j *Judge) chain(ctx context.Context, object store.Ref) ([]store.Protection
 
 // Decide asks the policies, and records nothing.
 func (j *Judge) Decide(ctx context.Context, privilege Privilege, object store.Ref) (Decision, error) {
+	right := Right{j.ID, privilege, object}
+	if decision, known := j.decided[right]; known {
+		return decision, nil
+	}
 	chain, err := j.chain(ctx, object)
 	if err != nil {
 		return Decision{}, err
@@ -106,7 +109,11 @@ func (j *Judge) Decide(ctx context.Context, privilege Privilege, object store.Re
 		return Decision{Reason: "it does not exist"}, nil
 	}
 	reserved := privilege == ReadFiles && j.authorizer.reserves(object.Name)
-	return j.authorizer.policy.decide(ctx, question{j.Identity, privilege, object, chain, reserved}, j.restrictions)
+	decision, err := j.authorizer.policy.decide(ctx, question{j.Identity, privilege, object, chain, reserved}, j.restrictions)
+	if err == nil {
+		j.decided[right] = decision
+	}
+	return decision, err
 }
 
 // Allows says for each object whether the privilege is held, and records nothing.
@@ -125,9 +132,18 @@ func (j *Judge) Allows(ctx context.Context, privilege Privilege, objects ...stor
 	return allowed, nil
 }
 
+// Refs names some objects, datasets or pipelines, for Allows.
+func Refs[T interface{ Ref() store.Ref }](objects []T) []store.Ref {
+	refs := make([]store.Ref, len(objects))
+	for i, object := range objects {
+		refs[i] = object.Ref()
+	}
+	return refs
+}
+
 // check decides and records.
 func (j *Judge) check(ctx context.Context, privilege Privilege, object store.Ref) (bool, error) {
-	decision, err := j.Decide(ctx, privilege, object)
+	decision, err := j.Rely(ctx, privilege, object)
 	if err == nil && (!decision.Allowed || ctx.Value(refusalsKey{}) == nil) {
 		j.note(newRecord(ctx, j.Name, string(privilege), object, decision, ""))
 	}

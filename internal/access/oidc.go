@@ -112,8 +112,7 @@ func (p *provider) signIn(ctx context.Context, catalog *store.Store, token strin
 	}
 	err = catalog.Transact(ctx, func(q store.Queries) (err error) {
 		if user.ID == 0 {
-			// A name never leads to an existing user: only the subject does.
-			if user.Principal, err = addPrincipal(ctx, q, c.name, store.User); err != nil {
+			if user.Principal, err = admit(ctx, q, c); err != nil {
 				return err
 			}
 		}
@@ -131,4 +130,16 @@ func (p *provider) signIn(ctx context.Context, catalog *store.Store, token strin
 		return user.Principal, nil
 	}
 	return store.Principal{}, fmt.Errorf("%w: %w", ErrUnauthenticated, err)
+}
+
+// admit makes a new user. A name never leads to an existing one: only the subject does.
+func admit(ctx context.Context, q store.Queries, c claims) (store.Principal, error) {
+	removed, err := q.RemovedSince(ctx, c.Claim)
+	if err != nil {
+		return store.Principal{}, err
+	}
+	if removed {
+		return store.Principal{}, fault.Userf("its user has been removed since it was issued")
+	}
+	return addPrincipal(ctx, q, c.name, store.User)
 }

@@ -129,7 +129,7 @@ func (d *Dashboard) parseQuery(ctx context.Context, db duck.Session, sql project
 		return nil, err
 	}
 	q := &Query{Query: sql, tree: tree}
-	for _, parameter := range parametersIn(tree) {
+	for _, parameter := range tree.Parameters() {
 		name, known := parameterName(parameter), d.filterNames(false)
 		if !slices.Contains(known, name) {
 			return nil, fault.Userf("$%s is not a filter with values above this query%s", name, fault.Suggest(name, known))
@@ -156,20 +156,15 @@ func plainName(n *sqltree.Node) string { return sqltree.Fold(strings.Join(n.Name
 
 func parameterName(n *sqltree.Node) string { return sqltree.Fold(n.Text("identifier")) }
 
-func parametersIn(tree *sqltree.Node) []*sqltree.Node {
-	return slices.DeleteFunc(slices.Collect(tree.Walk()), func(n *sqltree.Node) bool { return n.Class() != "PARAMETER" })
-}
-
 // number turns each $name into $1, $2 and so on, in the order of q.parameters.
 func (q *Query) number(tree *sqltree.Node) {
-	for _, parameter := range parametersIn(tree) {
+	for _, parameter := range tree.Parameters() {
 		parameter.Set("identifier", sqltree.NewString(strconv.Itoa(1+slices.Index(q.parameters, parameterName(parameter)))))
 	}
 }
 
 // keepName lets t.column go on working once the table t is replaced.
 func keepName(table *sqltree.Node) {
-	if name := table.Name(); table.Text("alias") == "" {
-		table.Set("alias", sqltree.NewString(name[len(name)-1]))
-	}
+	name := table.Name()
+	table.DefaultAlias(name[len(name)-1])
 }

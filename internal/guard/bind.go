@@ -169,7 +169,7 @@ func renameCTEs(query *sqltree.Node, tables []*sqltree.Node) {
 		case n.Type() == "RECURSIVE_CTE_NODE":
 			n.Set("cte_name", sqltree.NewString(hidden(n.Text("cte_name"))))
 		case n.Type() == "BASE_TABLE" && !slices.Contains(tables, n):
-			defaultAlias(n, n.Name()[0])
+			n.DefaultAlias(n.Name()[0])
 			n.SetName(hidden(n.Name()[0]))
 		}
 	}
@@ -191,7 +191,7 @@ func (b *binder) keepColumnNames(ctx context.Context, query *sqltree.Node) error
 		if err != nil {
 			return err
 		}
-		defaultAlias(item, strings.TrimPrefix(sql, "SELECT "))
+		item.DefaultAlias(strings.TrimPrefix(sql, "SELECT "))
 	}
 	return nil
 }

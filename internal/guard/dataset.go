@@ -15,7 +15,7 @@ import (
 var ErrNotLoaded = fault.As(fault.User, errors.New("has no columns yet: run its pipeline first"))
 
 // current binds a dataset's rows as they are now, with its policies.
-func (b *binder) current(ctx context.Context, dataset store.Dataset) (relation, error) {
+func (b *binder) current(ctx context.Context, dataset store.Readable) (relation, error) {
 	if bound, met := b.datasets[dataset.ID]; bound != nil {
 		return *bound, nil
 	} else if met {
@@ -25,9 +25,9 @@ func (b *binder) current(ctx context.Context, dataset store.Dataset) (relation, 
 	var rows relation
 	var err error
 	if dataset.Kind == store.PlainView {
-		rows, err = b.storedView(ctx, dataset)
+		rows, err = b.storedView(ctx, dataset.Dataset)
 	} else {
-		rows, err = b.generation(ctx, dataset)
+		rows, err = b.generation(dataset)
 	}
 	if err != nil {
 		return relation{}, err
@@ -37,15 +37,12 @@ func (b *binder) current(ctx context.Context, dataset store.Dataset) (relation, 
 	return rows, err
 }
 
-func (b *binder) generation(ctx context.Context, dataset store.Dataset) (relation, error) {
-	table, err := b.reader.Catalog.Table(ctx, dataset.TableID)
-	if err != nil {
-		return relation{}, err
-	}
-	if len(table.Columns.Visible()) == 0 {
+func (b *binder) generation(dataset store.Readable) (relation, error) {
+	columns := Columns(dataset)
+	if len(columns) == 0 {
 		return relation{}, fmt.Errorf("%s %w", dataset.Name, ErrNotLoaded)
 	}
-	return b.scan(table, table.Columns.Visible()), nil
+	return b.scan(dataset.Table, columns), nil
 }
 
 func (b *binder) scan(table store.Table, columns schema.Columns) relation {

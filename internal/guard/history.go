@@ -44,11 +44,11 @@ func splitMoment(table *sqltree.Node) ([]string, *moment, error) {
 }
 
 // past binds a table as it was, under today's policies.
-func (b *binder) past(ctx context.Context, dataset store.Dataset, at moment, s scope) (relation, error) {
-	if err := b.requireHistory(ctx, dataset, s); err != nil {
+func (b *binder) past(ctx context.Context, dataset store.Readable, at moment, s scope) (relation, error) {
+	if err := b.requireHistory(ctx, dataset.Dataset, s); err != nil {
 		return relation{}, err
 	}
-	table, err := b.tableAsOf(ctx, dataset, at)
+	table, err := b.tableAsOf(ctx, dataset.Dataset, at)
 	if err != nil {
 		return relation{}, err
 	}
@@ -102,15 +102,12 @@ func parseVersion(text string) (int64, error) {
 func (b *binder) changes(ctx context.Context, name string, bounds []string, s scope) (relation, error) {
 	dataset, err := b.lookUp(ctx, name, s)
 	if err == nil {
-		err = b.requireHistory(ctx, dataset, s)
+		err = b.requireHistory(ctx, dataset.Dataset, s)
 	}
 	if err != nil {
 		return relation{}, err
 	}
-	table, err := b.reader.Catalog.Table(ctx, dataset.TableID)
-	if err != nil {
-		return relation{}, err
-	}
+	table := dataset.Table
 	versions := []int64{0, table.Version}
 	for i, bound := range bounds {
 		if versions[i], err = parseVersion(bound); err != nil {

@@ -24,12 +24,12 @@ func (b *binder) bindIdentity(query *sqltree.Node, s scope) error {
 	for n := range query.Walk() {
 		for _, item := range n.List("select_list") {
 			if name := calledName(item); item.Class() == "FUNCTION" && slices.Contains(ownFunctions, name) || answers[name] != "" {
-				defaultAlias(item, name)
+				item.DefaultAlias(name)
 			}
 		}
 		name := calledName(n)
 		if answer, known := answers[name]; known {
-			substitute(n, text(answer))
+			n.Become(text(answer))
 		} else if n.Class() == "FUNCTION" && (name == "is_account_group_member" || name == "is_member") {
 			if len(n.Arguments()) != 1 {
 				return fault.Userf("%s takes the name of one group", name)
@@ -38,7 +38,7 @@ func (b *binder) bindIdentity(query *sqltree.Node, s scope) error {
 			for _, group := range b.reader.Groups {
 				groups = append(groups, text(group))
 			}
-			substitute(n, callLike(n, "list_contains", callLike(n, "list_value", groups...), callLike(n, "lower", n.Arguments()...)))
+			n.Become(callLike(n, "list_contains", callLike(n, "list_value", groups...), callLike(n, "lower", n.Arguments()...)))
 		}
 	}
 	return nil

@@ -47,11 +47,7 @@ func Visible(ctx context.Context, reader *access.Judge, privilege access.Privile
 
 // VisibleAmong is Visible for some datasets only.
 func VisibleAmong(ctx context.Context, reader *access.Judge, privilege access.Privilege, datasets []store.Dataset) ([]store.Dataset, error) {
-	refs := make([]store.Ref, len(datasets))
-	for i, dataset := range datasets {
-		refs[i] = dataset.Ref()
-	}
-	allowed, err := reader.Allows(ctx, privilege, refs...)
+	allowed, err := reader.Allows(ctx, privilege, access.Refs(datasets)...)
 	var visible []store.Dataset
 	for i, ok := range allowed {
 		if ok && published(datasets[i]) {
@@ -63,11 +59,11 @@ func VisibleAmong(ctx context.Context, reader *access.Judge, privilege access.Pr
 
 // Find returns a table or view on which a reader holds a privilege. Any other
 // reads as missing, with a suggestion from among those that they may see.
-func Find(ctx context.Context, reader *access.Judge, privilege access.Privilege, name string) (store.Dataset, error) {
+func Find(ctx context.Context, reader *access.Judge, privilege access.Privilege, name string) (store.Readable, error) {
 	ref := store.DatasetClass.Named(name)
-	dataset, err := reader.Catalog.Dataset(ctx, ref.Name)
+	dataset, err := reader.Catalog.Readable(ctx, ref.Name)
 	switch {
-	case err == nil && !published(dataset):
+	case err == nil && !published(dataset.Dataset):
 		err = reader.Refuse(ctx, string(privilege), access.NotFound(ref))
 	case err == nil || errors.Is(err, store.ErrNotFound):
 		err = reader.Require(ctx, privilege, ref)
@@ -77,9 +73,9 @@ func Find(ctx context.Context, reader *access.Judge, privilege access.Privilege,
 	}
 	visible, failure := Visible(ctx, reader, access.Browse)
 	if failure != nil {
-		return store.Dataset{}, failure
+		return store.Readable{}, failure
 	}
-	return store.Dataset{}, fmt.Errorf("%w%s", err, suggest(ref.Name, visible))
+	return store.Readable{}, fmt.Errorf("%w%s", err, suggest(ref.Name, visible))
 }
 
 func suggest(name string, visible []store.Dataset) string {
@@ -94,33 +90,43 @@ func suggest(name string, visible []store.Dataset) string {
 }
 
 // Columns returns the columns that a dataset's readers see: none until it is loaded.
-func Columns(ctx context.Context, q store.Queries, dataset store.Dataset) (schema.Columns, error) {
+func Columns(dataset store.Readable) schema.Columns {
 	if dataset.View != nil {
-		return dataset.View.Columns.Visible(), nil
+		return dataset.View.Columns.Visible()
 	}
-	if dataset.TableID == 0 {
-		return nil, nil
+	return dataset.Table.Columns.Visible()
+}
+
+// ColumnsOfEach is Columns for the datasets of a listing, in one round trip.
+func ColumnsOfEach(ctx context.Context, q store.Queries, datasets []store.Dataset) ([]schema.Columns, error) {
+	ids := make([]int64, len(datasets))
+	for i, dataset := range datasets {
+		ids[i] = dataset.TableID
 	}
-	table, err := q.Table(ctx, dataset.TableID)
-	return table.Columns.Visible(), err
+	stored, err := q.TableColumns(ctx, ids)
+	columns := make([]schema.Columns, len(datasets))
+	for i, dataset := range datasets {
+		columns[i] = Columns(store.Readable{Dataset: dataset, Table: store.Table{Columns: stored[dataset.TableID]}})
+	}
+	return columns, err
 }
 
 // lookUp finds a dataset that the scope's author may read.
-func (b *binder) lookUp(ctx context.Context, name string, s scope) (store.Dataset, error) {
+func (b *binder) lookUp(ctx context.Context, name string, s scope) (store.Readable, error) {
 	if s.top {
 		return Find(ctx, b.reader, access.Select, name)
 	}
 	ref := store.DatasetClass.Named(name)
-	dataset, err := b.reader.Catalog.Dataset(ctx, ref.Name)
+	dataset, err := b.reader.Catalog.Readable(ctx, ref.Name)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return dataset, err
 	}
-	author, err := s.judge.Decide(ctx, access.Select, ref)
+	author, err := s.judge.Rely(ctx, access.Select, ref)
 	if err != nil {
 		return dataset, err
 	}
 	ownPrivate := dataset.Private && dataset.PipelineID == s.pipelineID
-	if !author.Allowed || !published(dataset) && !ownPrivate {
+	if !author.Allowed || !published(dataset.Dataset) && !ownPrivate {
 		return dataset, b.reader.Refuse(ctx, string(access.Select), fault.Userf("its owner %s cannot read %s", s.judge.Name, ref))
 	}
 	needed := access.Select

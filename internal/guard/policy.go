@@ -15,10 +15,9 @@ import (
 // layer of its own, since each has its own author. The layers carry the columns
 // under names of ours, so that a policy sees only its parameters and every mask
 // sees the values from before any mask.
-func (b *binder) applyPolicies(ctx context.Context, dataset store.Dataset, rows relation) (relation, error) {
-	policies, err := b.reader.Catalog.Policies(ctx, dataset)
-	if err != nil || len(policies) == 0 {
-		return rows, err
+func (b *binder) applyPolicies(ctx context.Context, dataset store.Readable, rows relation) (relation, error) {
+	if len(dataset.Policies) == 0 {
+		return rows, nil
 	}
 	b.Filtered, b.Hides = true, true
 	columns := rows.columns
@@ -29,7 +28,7 @@ func (b *binder) applyPolicies(ctx context.Context, dataset store.Dataset, rows 
 		shown = append(shown, original(i)+" AS "+column.Quoted())
 	}
 	rows = b.add(View{SQL: "SELECT " + strings.Join(renamed, ", ") + " FROM " + rows.view}, columns)
-	for _, policy := range policies {
+	for _, policy := range dataset.Policies {
 		subject, selected, condition := "the row filter of "+dataset.Name, strings.Join(carried, ", "), ""
 		input, expression, err := policyInput(policy, columns, rows.view)
 		if masked := columns.Index(policy.Column); policy.Column == "" {
@@ -42,10 +41,10 @@ func (b *binder) applyPolicies(ctx context.Context, dataset store.Dataset, rows 
 			carried, shown[masked] = append(carried, name), name+" AS "+columns[masked].Quoted()
 		}
 		if err != nil {
-			subject, _ = b.forOwner(ctx, dataset, subject) // on failure, less is told
+			subject, _ = b.forOwner(ctx, dataset.Dataset, subject) // on failure, less is told
 			return relation{}, broken(subject, err)
 		}
-		view, err := b.stored(ctx, dataset, subject, "SELECT "+selected+" FROM "+input+condition, policy.AuthorID, scope{input: rows.view})
+		view, err := b.stored(ctx, dataset.Dataset, subject, "SELECT "+selected+" FROM "+input+condition, policy.AuthorID, scope{input: rows.view})
 		if err != nil {
 			return relation{}, err
 		}

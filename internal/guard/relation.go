@@ -47,7 +47,7 @@ func (r *Resolver) Inspect(ctx context.Context, db duck.Session, q store.Queries
 	}
 	b := r.newBinder(reader, LocalParser{db}, Request{}, schema.InternalPrefix+rand.Text()+"_")
 	bound, err := b.current(ctx, dataset)
-	return Relation{b.Plan, dataset, bound.columns}, err
+	return Relation{b.Plan, dataset.Dataset, bound.columns}, err
 }
 
 func (r Relation) install(ctx context.Context, db duck.Session) error {

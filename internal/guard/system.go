@@ -2,12 +2,12 @@ package guard
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"sluice/internal/access"
+	"sluice/internal/duck"
+	"sluice/internal/fault"
 	"sluice/internal/schema"
 	"sluice/internal/sqltree"
 	"sluice/internal/store"
@@ -50,62 +50,54 @@ func (b *binder) audit(ctx context.Context, table *sqltree.Node) (string, error)
 	return b.spoolLog(ctx, table, store.AuditLog(), auditColumns)
 }
 
-// Edge says that a dataset, or one of its columns, is computed from an input.
-type Edge struct {
-	Source       string `json:"source"`
-	SourceColumn string `json:"source_column,omitempty"`
-	Target       string `json:"target"`
-	TargetColumn string `json:"target_column,omitempty"`
+func (b *binder) tableFunction(ctx context.Context, table *sqltree.Node, s scope) (relation, error) {
+	call := table.Get("function")
+	function := functionName(call)
+	var arguments []string
+	for _, argument := range call.Arguments() {
+		value, ok := constant(argument)
+		if !ok {
+			return relation{}, fault.Userf("the arguments of %s must be literals, with names in single quotes", function)
+		}
+		arguments = append(arguments, value)
+	}
+	dataset := func() string {
+		name := strings.NewReplacer("`", "", `"`, "").Replace(arguments[0])
+		return b.path(s).Complete(store.DatasetClass, strings.SplitN(name, ".", 3)).Name
+	}
+	switch count := len(arguments); {
+	case !s.top:
+		return relation{}, fault.Userf("a view, row filter or mask cannot read %s", function)
+	case function == "quarantine" && count == 1:
+		return b.quarantine(ctx, store.DatasetClass.Named(dataset()))
+	case function == "event_log" && count == 1:
+		return b.eventLog(ctx, table, arguments[0])
+	case function == "table_changes" && (count == 2 || count == 3):
+		return b.changes(ctx, dataset(), arguments[1:], s)
+	default:
+		return relation{}, fault.Userf("write quarantine('catalog.schema.table'), event_log('pipeline') " +
+			"or table_changes('catalog.schema.table', first_version[, last_version])")
+	}
 }
 
-// Lineage lists the edges of which a reader may see both ends. An input that is
-// no visible dataset, such as a folder or a topic, shows to the target's owner only.
-func Lineage(ctx context.Context, reader *access.Judge) ([]Edge, error) {
-	datasets, err := Visible(ctx, reader, access.Browse)
-	if err != nil {
-		return nil, err
-	}
-	visible := map[string]bool{}
-	for _, dataset := range datasets {
-		visible[dataset.Name] = true
-	}
-	edges := []Edge{}
-	for _, dataset := range datasets {
-		owns, err := reader.Decide(ctx, access.Own, dataset.Ref())
-		if err != nil {
-			return nil, err
-		}
-		for _, from := range dataset.Lineage {
-			if !visible[from.Input] && !owns.Allowed {
-				continue
-			}
-			edges = append(edges, Edge{Source: from.Input, Target: dataset.Name})
-			for column, sources := range from.Columns {
-				for _, source := range sources {
-					edges = append(edges, Edge{from.Input, source, dataset.Name, column})
-				}
-			}
-		}
-	}
-	// Several flows can give one edge.
-	slices.SortFunc(edges, func(a, b Edge) int {
-		return slices.Compare([]string{a.Target, a.Source, a.TargetColumn, a.SourceColumn}, []string{b.Target, b.Source, b.TargetColumn, b.SourceColumn})
-	})
-	return slices.Compact(edges), nil
+const eventLogQuery = `SELECT id, "timestamp", level, event_type, message, details, flow_name, run_id,
+	{pipeline_name: %s, update_id: run_id, flow_name: flow_name} AS origin FROM %s`
+
+// eventColumns leaves out details, which is JSON and so cannot narrow what is copied.
+var eventColumns = schema.Columns{
+	logColumn("id", schema.Long), logColumn("run_id", schema.Long), logColumn("timestamp", schema.Timestamp),
+	logColumn("level", schema.String), logColumn("event_type", schema.String), logColumn("flow_name", schema.String),
+	logColumn("message", schema.String),
 }
 
-func (b *binder) lineage(ctx context.Context, query string) (string, error) {
-	edges, err := Lineage(ctx, b.reader)
-	if err != nil {
-		return "", err
+func (b *binder) eventLog(ctx context.Context, table *sqltree.Node, name string) (relation, error) {
+	if err := b.reader.Require(ctx, access.Own, store.PipelineClass.Named(name)); err != nil {
+		return relation{}, err
 	}
-	const columns = `source: 'VARCHAR', source_column: 'VARCHAR', target: 'VARCHAR', target_column: 'VARCHAR'`
-	from, err := b.spool(columns, func(yield func(json.RawMessage, error) bool) {
-		for _, edge := range edges {
-			if !yield(json.Marshal(edge)) {
-				return
-			}
-		}
-	})
-	return fmt.Sprintf(query, from), err
+	pipeline, err := b.reader.Catalog.Pipeline(ctx, name)
+	if err != nil {
+		return relation{}, err
+	}
+	events, err := b.spoolLog(ctx, table, store.EventLog(pipeline.ID), eventColumns, "details: 'JSON'")
+	return b.add(View{SQL: fmt.Sprintf(eventLogQuery, duck.String(pipeline.Name), events)}, nil), err
 }

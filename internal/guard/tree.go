@@ -49,19 +49,6 @@ func callLike(model *sqltree.Node, name string, arguments ...*sqltree.Node) *sql
 	return call
 }
 
-// substitute puts one expression in the place of another, keeping its alias.
-func substitute(old, with *sqltree.Node) {
-	alias := old.Text("alias")
-	old.Replace(with)
-	old.Set("alias", sqltree.NewString(alias))
-}
-
-func defaultAlias(n *sqltree.Node, alias string) {
-	if n.Text("alias") == "" {
-		n.Set("alias", sqltree.NewString(alias))
-	}
-}
-
 // constant returns the text of a literal, such as 3, 'a' or TIMESTAMP '2024-01-01'.
 func constant(n *sqltree.Node) (string, bool) {
 	if n.Class() == "CAST" {
@@ -88,11 +75,11 @@ func nameTables(query *sqltree.Node, tables []*sqltree.Node, path Path) {
 		name, _, _ := splitMoment(table) // binding reports the error
 		if table.Type() == "TABLE_FUNCTION" {
 			if function := functionName(table.Get("function")); !generators[function] {
-				defaultAlias(table, function)
+				table.DefaultAlias(function)
 			}
 		} else if table.Text("alias") == "" && len(name) > 0 {
 			last, full := name[len(name)-1], path.complete(name, 3)
-			defaultAlias(table, last)
+			table.DefaultAlias(last)
 			if unaliased[full] = append(unaliased[full], table); len(unaliased[full]) == 1 {
 				lastParts[strings.ToLower(last)]++
 			}
@@ -135,16 +122,13 @@ func endingIn(tables map[string][]*sqltree.Node, parts []string) (full string, f
 // Substitute puts expressions in the place of a query's parameters $1, $2 and so on.
 func Substitute(query *sqltree.Node, values []*sqltree.Node) error {
 	highest := 0
-	for n := range query.Walk() {
-		if n.Class() != "PARAMETER" {
-			continue
-		}
+	for _, n := range query.Parameters() {
 		number, err := parameterNumber(n)
 		if err != nil {
 			return err
 		}
 		if highest = max(highest, number); number <= len(values) {
-			substitute(n, values[number-1].Clone())
+			n.Become(values[number-1].Clone())
 		}
 	}
 	if highest != len(values) {

@@ -116,6 +116,20 @@ func (n *Node) Set(name string, value *Node) {
 // Replace makes n the given node, wherever in a tree n is.
 func (n *Node) Replace(with *Node) { *n = *with }
 
+// Become is Replace for an expression, which keeps its alias.
+func (n *Node) Become(with *Node) {
+	alias := n.Text("alias")
+	n.Replace(with)
+	n.Set("alias", NewString(alias))
+}
+
+// DefaultAlias names an expression or a table reference, unless it has an alias.
+func (n *Node) DefaultAlias(alias string) {
+	if n.Text("alias") == "" {
+		n.Set("alias", NewString(alias))
+	}
+}
+
 // Clone returns a copy that shares nothing with n.
 func (n *Node) Clone() *Node {
 	if n == nil {
@@ -168,6 +182,16 @@ func (n *Node) walk(yield func(*Node) bool) bool {
 		}
 	}
 	return true
+}
+
+// Parameters lists every $1 or $name in n.
+func (n *Node) Parameters() (found []*Node) {
+	for part := range n.Walk() {
+		if part.Class() == "PARAMETER" {
+			found = append(found, part)
+		}
+	}
+	return found
 }
 
 // Class returns an expression's class, such as FUNCTION, or "" for other nodes.

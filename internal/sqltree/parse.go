@@ -29,13 +29,39 @@ func refuse(offset int, message string) error {
 // that holds exactly one query. Nothing is bound or run. A query can still
 // write, through a CTE: callers that take SQL from others must check every node.
 func Parse(ctx context.Context, db duck.Session, query string) (*Node, error) {
+	return ParseBy(query, func() (string, error) { return Serialize(ctx, db, query) })
+}
+
+const (
+	keptTrees        = 512
+	maxKeptTreeBytes = 256 << 10 // as JSON
+)
+
+// trees holds recent parses, which depend on nothing but the text. Dashboards repeat
+// their queries, every query repeats its views, and each run plans its pipeline again.
+var trees, _ = lru.New[string, *Node](keptTrees) // only a size below one fails
+
+// ParseBy is Parse for a caller that has Serialize run elsewhere, such as in
+// another process. It does not ask about a text that it remembers.
+func ParseBy(query string, serialize func() (string, error)) (*Node, error) {
+	if tree, known := trees.Get(query); known {
+		return tree.Clone(), nil
+	}
 	if strings.ContainsRune(query, 0) || !utf8.ValidString(query) {
 		return nil, refuse(-1, "the query holds a NUL character or is not valid UTF-8")
 	}
-	serialized, err := serialize(ctx, db, query)
+	serialized, err := serialize()
 	if err != nil {
 		return nil, err
 	}
+	tree, err := onlyQuery(serialized)
+	if err == nil && len(query)+len(serialized) <= maxKeptTreeBytes {
+		trees.Add(query, tree.Clone())
+	}
+	return tree, err
+}
+
+func onlyQuery(serialized string) (*Node, error) {
 	result, err := decode(serialized)
 	if err != nil {
 		return nil, fault.As(fault.User, err)
@@ -56,25 +82,10 @@ func Parse(ctx context.Context, db duck.Session, query string) (*Node, error) {
 	return statements[0].Get("node"), nil
 }
 
-const (
-	keptTrees        = 512
-	maxKeptTreeBytes = 64 << 10
-)
-
-// trees holds DuckDB's recent answers, which depend on nothing but the text. A
-// pipeline is planned again for each check, run and test.
-var trees, _ = lru.New[string, string](keptTrees) // only a size below one fails
-
-func serialize(ctx context.Context, db duck.Session, query string) (string, error) {
-	serialized, known := trees.Get(query)
-	if known {
-		return serialized, nil
-	}
+// Serialize returns DuckDB's answer to a text, for ParseBy.
+func Serialize(ctx context.Context, db duck.Session, query string) (serialized string, err error) {
 	if err := db.QueryRowContext(ctx, "SELECT json_serialize_sql($1::VARCHAR)::VARCHAR", query).Scan(&serialized); err != nil {
 		return "", fmt.Errorf("parse query: %w", duck.Classify(err))
-	}
-	if len(query)+len(serialized) <= maxKeptTreeBytes {
-		trees.Add(query, serialized)
 	}
 	return serialized, nil
 }
@@ -94,7 +105,12 @@ func ParseExpression(ctx context.Context, db duck.Session, expression string) (*
 
 // Render spells a query node as SQL.
 func Render(ctx context.Context, db duck.Session, query *Node) (string, error) {
-	serialized := `{"error":false,"statements":[{"node":` + query.JSON() + `,"named_param_map":[]}]}`
+	return RenderJSON(ctx, db, query.JSON())
+}
+
+// RenderJSON is Render for a query node's JSON.
+func RenderJSON(ctx context.Context, db duck.Session, query string) (string, error) {
+	serialized := `{"error":false,"statements":[{"node":` + query + `,"named_param_map":[]}]}`
 	var text string
 	if err := db.QueryRowContext(ctx, "SELECT json_deserialize_sql($1::VARCHAR::JSON)", serialized).Scan(&text); err != nil {
 		return "", fmt.Errorf("render query: %w", err)

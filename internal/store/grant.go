@@ -64,11 +64,6 @@ type Restriction struct {
 	Rego string `json:"rego"`
 }
 
-// Restrictions lists all restrictions by name.
-func (q Queries) Restrictions(ctx context.Context) ([]Restriction, error) {
-	return all[Restriction](ctx, q, `SELECT name, rego FROM restrictions ORDER BY name`)
-}
-
 // PutRestriction adds or replaces a restriction.
 func (q Queries) PutRestriction(ctx context.Context, r Restriction) error {
 	_, err := q.db.Exec(ctx, `INSERT INTO restrictions VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET rego = $2`, r.Name, r.Rego)

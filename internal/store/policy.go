@@ -46,12 +46,18 @@ type Policy struct {
 	AuthorID int64
 }
 
+// selectPolicies reads those of the dataset whose object o meets a condition.
+func selectPolicies(condition string) string {
+	return `
+		SELECT column_name, coalesce(expression, ''), f.definition, coalesce(fo.name, ''), arguments, coalesce(fo.owner_id, o.owner_id)
+		FROM policies JOIN objects o ON o.id = dataset_id
+		LEFT JOIN functions f ON f.id = function_id LEFT JOIN objects fo ON fo.id = function_id
+		WHERE ` + condition + ` ORDER BY column_name`
+}
+
 // Policies lists a dataset's row filter, and then its masks.
 func (q Queries) Policies(ctx context.Context, dataset Dataset) ([]Policy, error) {
-	policies, err := all[Policy](ctx, q, `
-		SELECT column_name, coalesce(expression, ''), f.definition, coalesce(o.name, ''), arguments, coalesce(o.owner_id, $2)
-		FROM policies LEFT JOIN functions f ON f.id = function_id LEFT JOIN objects o ON o.id = function_id
-		WHERE dataset_id = $1 ORDER BY column_name`, dataset.ID, dataset.OwnerID)
+	policies, err := all[Policy](ctx, q, selectPolicies(`o.id = $1`), dataset.ID)
 	if err != nil {
 		return nil, fmt.Errorf("read the row filter and masks of %s: %w", dataset.Name, err)
 	}

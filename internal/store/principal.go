@@ -100,7 +100,10 @@ func (q Queries) RemovePrincipal(ctx context.Context, principal Principal) error
 	if !errors.Is(err, ErrNotFound) {
 		return err
 	}
-	_, err = q.db.Exec(ctx, `DELETE FROM principals WHERE id = $1`, principal.ID)
+	_, err = q.db.Exec(ctx, `
+		WITH removed AS (DELETE FROM principals WHERE id = $1 RETURNING subject, claimed_at)
+		INSERT INTO removed_subjects SELECT subject, greatest(now(), claimed_at) FROM removed WHERE subject IS NOT NULL
+		ON CONFLICT (subject) DO UPDATE SET removed_at = excluded.removed_at`, principal.ID)
 	return err
 }
 
@@ -144,6 +147,12 @@ type Federated struct {
 func (q Queries) Federated(ctx context.Context, subject string) (Federated, error) {
 	return one[Federated](ctx, q, `
 		SELECT id, name, kind, subject, claimed_groups, claimed_at FROM principals WHERE subject = $1`, subject)
+}
+
+// RemovedSince reports whether a claim's user has been removed since it was made.
+func (q Queries) RemovedSince(ctx context.Context, claim Claim) (removed bool, err error) {
+	err = q.db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM removed_subjects WHERE subject = $1 AND removed_at >= $2)`, claim.Subject, claim.At).Scan(&removed)
+	return removed, err
 }
 
 // SetClaim records a claim, unless a later one is known.

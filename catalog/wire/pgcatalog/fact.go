@@ -83,15 +83,15 @@ func (s *Scope) columnRows(ctx context.Context, reader *access.Judge) (rows []ro
 	if err != nil {
 		return nil, err
 	}
-	for _, dataset := range datasets {
+	columns, err := guard.ColumnsOfEach(ctx, reader.Catalog, datasets)
+	if err != nil {
+		return nil, err
+	}
+	for d, dataset := range datasets {
 		if _, _, inside := s.locate(dataset); !inside {
 			continue
 		}
-		columns, err := guard.Columns(ctx, reader.Catalog, dataset)
-		if err != nil {
-			return nil, err
-		}
-		for i, column := range columns {
+		for i, column := range columns[d] {
 			duckType := column.Type.DuckDB()
 			// NOT NULL is left out: a mask may give NULL all the same.
 			rows = append(rows, row{"relation": firstUserOID + dataset.ID, "number": i + 1, "name": column.Name,
@@ -117,11 +117,11 @@ func (s *Scope) roleRows(ctx context.Context, reader *access.Judge) (rows []row,
 		ids[dataset.OwnerID] = true
 	}
 	for _, id := range slices.Sorted(maps.Keys(ids)) {
-		identity, err := reader.Catalog.Identity(ctx, id)
+		owner, err := reader.As(ctx, id)
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, row{"oid": firstUserOID + id, "name": identity.Name})
+		rows = append(rows, row{"oid": firstUserOID + id, "name": owner.Name})
 	}
 	return rows, nil
 }

@@ -64,7 +64,7 @@ func (r *rewriting) rewrite(n *sqltree.Node) error {
 	case "COLLATE":
 		// Each of these orders by bytes, as DuckDB does unless told otherwise.
 		if name := strings.TrimPrefix(strings.ToLower(n.Text("collation")), systemSchema+"."); slices.Contains([]string{"default", "c", "posix"}, name) {
-			replace(n, n.Get("child"))
+			n.Become(n.Get("child"))
 		}
 	}
 	return nil
@@ -148,7 +148,7 @@ func (r *rewriting) become(n *sqltree.Node, expression string, arguments ...*sql
 	// Not as an item of the list, where a regclass would be shown by name.
 	query, err := r.instantiate("SELECT 1 WHERE "+expression, arguments)
 	if err == nil {
-		replace(n, query.Get("where_clause"))
+		n.Become(query.Get("where_clause"))
 	}
 	return err
 }
@@ -166,12 +166,12 @@ func (r *rewriting) instantiate(sql string, arguments []*sqltree.Node) (*sqltree
 
 // substitute replaces each parameter that has a value.
 func (r *rewriting) substitute(query *sqltree.Node, values []*sqltree.Node) error {
-	for _, parameter := range parameters(query) {
+	for _, parameter := range query.Parameters() {
 		number := numberOf(parameter)
 		if number < 1 || number > len(values) || values[number-1] == nil {
 			continue
 		}
-		replace(parameter, values[number-1].Clone())
+		parameter.Become(values[number-1].Clone())
 		for range parameter.Walk() {
 			r.copied++
 		}
@@ -182,15 +182,6 @@ func (r *rewriting) substitute(query *sqltree.Node, values []*sqltree.Node) erro
 	return nil
 }
 
-func parameters(query *sqltree.Node) (found []*sqltree.Node) {
-	for n := range query.Walk() {
-		if n.Class() == "PARAMETER" {
-			found = append(found, n)
-		}
-	}
-	return found
-}
-
 // numberOf is 0 for a named parameter, which the guard refuses.
 func numberOf(parameter *sqltree.Node) int {
 	number, err := strconv.ParseUint(parameter.Text("identifier"), 10, 16)
@@ -198,13 +189,6 @@ func numberOf(parameter *sqltree.Node) int {
 		return 0
 	}
 	return int(number)
-}
-
-// replace keeps an expression's alias.
-func replace(old, with *sqltree.Node) {
-	alias := old.Text("alias")
-	old.Replace(with)
-	old.Set("alias", sqltree.NewString(alias))
 }
 
 func stringConstant(n *sqltree.Node) (string, bool) {

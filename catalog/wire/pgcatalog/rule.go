@@ -62,7 +62,7 @@ func (r *rewriting) showNames(n *sqltree.Node) error {
 		if err != nil {
 			return err
 		}
-		replace(item, call.List("select_list")[0])
+		item.Become(call.List("select_list")[0])
 	}
 	return nil
 }

@@ -11,7 +11,6 @@ import (
 	"sluice/internal/fault"
 	"sluice/internal/guard"
 	"sluice/internal/sqltree"
-	"sluice/internal/store"
 )
 
 // clientsOwn is a field that tells a client's parameters from a definition's.
@@ -20,8 +19,6 @@ const clientsOwn = "sluice_client"
 // Rewriter adapts one statement's tree.
 type Rewriter struct {
 	Scope *Scope
-	// Read lends a judge for the reader, to find what bare names mean.
-	Read func(context.Context, func(*access.Judge) error) error
 	// Arguments are literals for $1, $2 and so on; "" for one that is not known.
 	Arguments []string
 
@@ -39,7 +36,7 @@ type Parameter struct {
 }
 
 // Rewrite is a query.Session's Rewrite.
-func (w *Rewriter) Rewrite(ctx context.Context, parser guard.Parser, query *sqltree.Node) error {
+func (w *Rewriter) Rewrite(ctx context.Context, reader *access.Judge, parser guard.Parser, query *sqltree.Node) error {
 	r := &rewriting{ctx: ctx, parser: parser, lists: map[string]bool{}}
 	nameColumns(query)
 	if err := w.bind(r, query); err != nil {
@@ -49,11 +46,11 @@ func (w *Rewriter) Rewrite(ctx context.Context, parser guard.Parser, query *sqlt
 		return err
 	}
 	w.renumber(query, r.lists)
-	return w.qualifyTables(ctx, query)
+	return w.qualifyTables(ctx, reader, query)
 }
 
 func (w *Rewriter) bind(r *rewriting, query *sqltree.Node) error {
-	for _, parameter := range parameters(query) {
+	for _, parameter := range query.Parameters() {
 		w.Count = max(w.Count, numberOf(parameter))
 		parameter.Set(clientsOwn, sqltree.NewBool(true))
 	}
@@ -80,7 +77,7 @@ func (w *Rewriter) bind(r *rewriting, query *sqltree.Node) error {
 // renumber closes the gaps between the parameters that are left, as DuckDB needs.
 func (w *Rewriter) renumber(query *sqltree.Node, lists map[string]bool) {
 	places := map[int]int{}
-	for _, n := range parameters(query) {
+	for _, n := range query.Parameters() {
 		n.Fields = slices.DeleteFunc(n.Fields, func(f sqltree.Field) bool { return f.Name == clientsOwn })
 		number := numberOf(n)
 		if number == 0 {
@@ -95,7 +92,7 @@ func (w *Rewriter) renumber(query *sqltree.Node, lists map[string]bool) {
 }
 
 // qualifyTables puts its schema before each bare name that the reader can see.
-func (w *Rewriter) qualifyTables(ctx context.Context, query *sqltree.Node) error {
+func (w *Rewriter) qualifyTables(ctx context.Context, reader *access.Judge, query *sqltree.Node) error {
 	var bare []*sqltree.Node
 	for _, table := range sqltree.Tables(query) {
 		switch name := table.Name(); {
@@ -109,32 +106,31 @@ func (w *Rewriter) qualifyTables(ctx context.Context, query *sqltree.Node) error
 	if len(bare) == 0 {
 		return nil
 	}
-	return w.Read(ctx, func(reader *access.Judge) error {
-		meanings, err := w.Scope.lookUp(ctx, reader, bare)
-		for _, table := range bare {
-			name := table.Name()[0]
-			switch schemas := meanings[strings.ToLower(name)]; len(schemas) {
-			case 0:
-			case 1:
-				table.SetName(schemas[0], name)
-			default:
-				return fault.Userf("table name %s is ambiguous: put its schema (%s) before it, or SET search_path", name, strings.Join(schemas, " or "))
-			}
+	meanings, err := w.Scope.lookUp(ctx, reader, bare)
+	for _, table := range bare {
+		name := table.Name()[0]
+		switch schemas := meanings[strings.ToLower(name)]; len(schemas) {
+		case 0:
+		case 1:
+			table.SetName(schemas[0], name)
+		default:
+			return fault.Userf("table name %s is ambiguous: put its schema (%s) before it, or SET search_path", name, strings.Join(schemas, " or "))
 		}
-		return err
-	})
+	}
+	return err
 }
 
 // lookUp gives the meanings of some tables' bare names. It asks the policies
 // about those names only, as it is on the path of ordinary queries.
 func (s *Scope) lookUp(ctx context.Context, reader *access.Judge, tables []*sqltree.Node) (map[string][]string, error) {
-	datasets, err := reader.Catalog.Datasets(ctx)
+	names := make([]string, len(tables))
+	for i, table := range tables {
+		names[i] = strings.ToLower(table.Name()[0])
+	}
+	datasets, err := reader.Catalog.Namesakes(ctx, s.Database, names)
 	if err != nil {
 		return nil, err
 	}
-	datasets, err = guard.VisibleAmong(ctx, reader, access.Browse, slices.DeleteFunc(datasets, func(d store.Dataset) bool {
-		_, name, _ := s.locate(d)
-		return !slices.ContainsFunc(tables, func(table *sqltree.Node) bool { return strings.EqualFold(table.Name()[0], name) })
-	}))
+	datasets, err = guard.VisibleAmong(ctx, reader, access.Browse, datasets)
 	return s.meanings(datasets), err
 }

@@ -13,11 +13,11 @@ import { Dialog } from './frame.js';
  * @property {Markup} children
  */
 
-/** A button that asks before it acts. @param {Question & {look?: string, disabled?: boolean}} props */
-export function Confirm({ look, disabled, ...question }) {
+/** A button that asks before it acts. @param {Question & {look?: string}} props */
+export function Confirm({ look, ...question }) {
   const [open, setOpen] = useState(false);
   return html`
-    <button type="button" class=${look} disabled=${disabled} onClick=${() => setOpen(true)}>${question.label}</button>
+    <button type="button" class=${look} onClick=${() => setOpen(true)}>${question.label}</button>
     ${open && html`<${Asking} ...${question} close=${() => setOpen(false)} />`}`;
 }
 

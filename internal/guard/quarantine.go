@@ -3,15 +3,10 @@ package guard
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"sluice/internal/access"
-	"sluice/internal/duck"
-	"sluice/internal/fault"
 	"sluice/internal/schema"
-	"sluice/internal/sqltree"
 	"sluice/internal/store"
 )
 
@@ -23,36 +18,6 @@ var QuarantineColumns = schema.Columns{
 	{Name: "origin", Type: schema.Of(schema.String)},
 	{Name: "line", Type: schema.Of(schema.Long)},
 	{Name: "record", Type: schema.Of(schema.String)},
-}
-
-func (b *binder) tableFunction(ctx context.Context, table *sqltree.Node, s scope) (relation, error) {
-	call := table.Get("function")
-	function := functionName(call)
-	var arguments []string
-	for _, argument := range call.Arguments() {
-		value, ok := constant(argument)
-		if !ok {
-			return relation{}, fault.Userf("the arguments of %s must be literals, with names in single quotes", function)
-		}
-		arguments = append(arguments, value)
-	}
-	dataset := func() string {
-		name := strings.NewReplacer("`", "", `"`, "").Replace(arguments[0])
-		return b.path(s).Complete(store.DatasetClass, strings.SplitN(name, ".", 3)).Name
-	}
-	switch count := len(arguments); {
-	case !s.top:
-		return relation{}, fault.Userf("a view, row filter or mask cannot read %s", function)
-	case function == "quarantine" && count == 1:
-		return b.quarantine(ctx, store.DatasetClass.Named(dataset()))
-	case function == "event_log" && count == 1:
-		return b.eventLog(ctx, table, arguments[0])
-	case function == "table_changes" && (count == 2 || count == 3):
-		return b.changes(ctx, dataset(), arguments[1:], s)
-	default:
-		return relation{}, fault.Userf("write quarantine('catalog.schema.table'), event_log('pipeline') " +
-			"or table_changes('catalog.schema.table', first_version[, last_version])")
-	}
 }
 
 // quarantine is open to the owner of a private table or sink too: nobody else
@@ -110,26 +75,4 @@ func (b *binder) rejectsGuardedRows(ctx context.Context, dataset store.Dataset) 
 		}
 	}
 	return false, nil
-}
-
-const eventLogQuery = `SELECT id, "timestamp", level, event_type, message, details, flow_name, run_id,
-	{pipeline_name: %s, update_id: run_id, flow_name: flow_name} AS origin FROM %s`
-
-// eventColumns leaves out details, which is JSON and so cannot narrow what is copied.
-var eventColumns = schema.Columns{
-	logColumn("id", schema.Long), logColumn("run_id", schema.Long), logColumn("timestamp", schema.Timestamp),
-	logColumn("level", schema.String), logColumn("event_type", schema.String), logColumn("flow_name", schema.String),
-	logColumn("message", schema.String),
-}
-
-func (b *binder) eventLog(ctx context.Context, table *sqltree.Node, name string) (relation, error) {
-	if err := b.reader.Require(ctx, access.Own, store.PipelineClass.Named(name)); err != nil {
-		return relation{}, err
-	}
-	pipeline, err := b.reader.Catalog.Pipeline(ctx, name)
-	if err != nil {
-		return relation{}, err
-	}
-	events, err := b.spoolLog(ctx, table, store.EventLog(pipeline.ID), eventColumns, "details: 'JSON'")
-	return b.add(View{SQL: fmt.Sprintf(eventLogQuery, duck.String(pipeline.Name), events)}, nil), err
 }

@@ -2,7 +2,6 @@ package api
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -10,37 +9,7 @@ import (
 	"strings"
 
 	"sluice/catalog/query"
-	"sluice/internal/guard"
 )
-
-// Preview is the start of a statement's result.
-type Preview struct {
-	Command string `json:"command"`
-	query.Excerpt
-}
-
-func (s *Server) previewRoutes() []route {
-	return []route{
-		endpoint("POST /sql/preview", "Run one statement, and give its first 1,000 rows", func(ctx context.Context, c call, in Statement) (Preview, error) {
-			return s.preview(ctx, in.session(c), in.SQL, in.Parameters...)
-		}),
-		streaming[Statement, string]("POST /sql/csv", "Run one statement, and stream its rows as CSV that is safe in a spreadsheet", s.downloadCSV),
-	}
-}
-
-func (in Statement) session(c call) query.Session {
-	return query.Session{Principal: c.caller, Path: guard.Path{Catalog: in.Catalog, Schema: in.Schema}, ReadOnly: in.ReadOnly}
-}
-
-func (s *Server) preview(ctx context.Context, session query.Session, sql string, parameters ...any) (Preview, error) {
-	result, err := s.Queries.Run(ctx, session, sql, parameters...)
-	if err != nil {
-		return Preview{}, err
-	}
-	defer result.Close()
-	excerpt, err := result.Excerpt()
-	return Preview{result.Command, excerpt}, err
-}
 
 func (s *Server) downloadCSV(w http.ResponseWriter, c call, in Statement) error {
 	result, err := s.Queries.Run(c.Context(), in.session(c), in.SQL, in.Parameters...)
@@ -71,19 +40,22 @@ func (s *Server) downloadCSV(w http.ResponseWriter, c call, in Statement) error 
 var formulaStart = regexp.MustCompile(`(^|[;\t\r\n])((?:[\p{Z}\p{Cf}"]|[^\P{Cc}\t\r\n])*[-=+@＝＋－＠])`)
 
 func csvLine(values []any) string {
-	text := func(s string) string {
-		return `"` + strings.ReplaceAll(formulaStart.ReplaceAllString(s, "$1'$2"), `"`, `""`) + `"`
-	}
 	cells := make([]string, len(values))
 	for i, value := range values {
-		switch value := value.(type) {
-		case string:
-			cells[i] = text(value)
-		case json.RawMessage:
-			cells[i] = text(string(value))
+		switch value.(type) {
+		case string, json.RawMessage:
+			cells[i] = `"` + strings.ReplaceAll(formulaStart.ReplaceAllString(cellText(value), "$1'$2"), `"`, `""`) + `"`
 		case json.Number, bool:
-			cells[i] = fmt.Sprint(value)
+			cells[i] = cellText(value)
 		}
 	}
 	return strings.Join(cells, ",") + "\r\n"
+}
+
+// cellText spells one of query.Values that is not nil.
+func cellText(value any) string {
+	if nested, ok := value.(json.RawMessage); ok {
+		return string(nested)
+	}
+	return fmt.Sprint(value)
 }
