@@ -84,7 +84,7 @@ func (m *merge) exchange(ctx context.Context, outgoing, incoming string) (counte
 		}
 		recorded := "(" + incoming + ")"
 		if m.eventRows-outgoingRows >= manyRows {
-			same := m.sameRow("a", "b")
+			same := m.sameRow()
 			if recorded, _, err = m.step.Stage(ctx, fmt.Sprintf(`FROM (%s) a SEMI JOIN %s b ON %s`, incoming, outgoing, same)); err != nil {
 				return counters, err
 			}
@@ -112,12 +112,13 @@ func (m *merge) remove(ctx context.Context, outgoing string) (rewritten int64, e
 		return 0, err
 	}
 	columns := slices.DeleteFunc(slices.Clone(m.target.Columns), func(c schema.Column) bool { return c.Name == lake.InsertedColumn.Name })
-	_, err = m.target.Append(ctx, fmt.Sprintf(`SELECT * FROM (%s) a ANTI JOIN %s b ON %s`, scan, outgoing, m.sameRow("a", "b")), columns)
+	_, err = m.target.Append(ctx, fmt.Sprintf(`SELECT * FROM (%s) a ANTI JOIN %s b ON %s`, scan, outgoing, m.sameRow()), columns)
 	return int64(len(files)), err
 }
 
-// sameRow is the condition that a and b are states of one row of the target.
-func (m *merge) sameRow(a, b string) string {
+// sameRow is the condition that rows a and b are states of one row of the target.
+func (m *merge) sameRow() string {
+	const a, b = "a", "b"
 	if m.History {
 		return m.sameKey(a, b) + " AND " + same(schema.Columns{m.sequenceColumn(StartColumn)}, a, b)
 	}
@@ -127,7 +128,7 @@ func (m *merge) sameRow(a, b string) string {
 // recordChanges writes the rows of table_changes. A commit that only inserts
 // needs none, because its new files are its changes.
 func (m *merge) recordChanges(ctx context.Context, outgoing, incoming string) (deleted int64, err error) {
-	count := fmt.Sprintf(`SELECT count(*) FROM %s a ANTI JOIN %s b ON %s`, outgoing, incoming, m.sameRow("a", "b"))
+	count := fmt.Sprintf(`SELECT count(*) FROM %s a ANTI JOIN %s b ON %s`, outgoing, incoming, m.sameRow())
 	if err := m.step.DB.QueryRowContext(ctx, count).Scan(&deleted); err != nil {
 		return 0, duck.Classify(err)
 	}
@@ -141,7 +142,7 @@ func (m *merge) recordChanges(ctx context.Context, outgoing, incoming string) (d
 			SELECT CASE WHEN EXISTS (FROM %[2]s b WHERE %[3]s) THEN '%[6]s' ELSE '%[5]s' END AS _change_type,
 			       %[7]d AS _commit_version, %[8]s
 			FROM %[1]s a ANTI JOIN %[2]s b ON %[4]s`,
-			rows, other, m.sameRow("a", "b"), same(visible, "a", "b"), alone, paired, m.target.NextVersion(), names(visible))
+			rows, other, m.sameRow(), same(visible, "a", "b"), alone, paired, m.target.NextVersion(), names(visible))
 	}
 	if err := changes.Extend(slices.Concat(lake.ChangeColumns[:2], m.target.Columns.Visible())); err != nil {
 		return 0, err

@@ -60,10 +60,10 @@ func (m *merge) dropSuperseded(ctx context.Context) error {
 			return err
 		}
 	}
-	// Most keys come once, so only the repeated ones are sorted.
+	// Most keys come once, so only those with a repeated hash are sorted.
 	_, err := m.step.Exec(ctx, fmt.Sprintf(`DELETE FROM %[1]s WHERE rowid IN (
-		SELECT e.rowid FROM %[1]s e SEMI JOIN (SELECT %[2]s FROM %[1]s GROUP BY ALL HAVING count(*) > 1) r ON %[3]s
-		WHERE NOT %[5]s QUALIFY row_number() OVER (PARTITION BY %[2]s ORDER BY %[4]s DESC NULLS LAST, e.rowid DESC) > 1)`,
-		m.events, names(m.Keys), m.sameKey("e", "r"), m.Order(sequence), truncates))
+		SELECT e.rowid FROM %[1]s e WHERE NOT %[4]s AND hash(%[2]s) IN (SELECT hash(%[2]s) FROM %[1]s GROUP BY ALL HAVING count(*) > 1)
+		QUALIFY row_number() OVER (PARTITION BY %[2]s ORDER BY %[3]s DESC NULLS LAST, e.rowid DESC) > 1)`,
+		m.events, names(m.Keys), m.Order(sequence), truncates))
 	return err
 }
