@@ -29,6 +29,7 @@ type arena struct {
 	peers            map[system]*peer
 	brokers, bankURL string
 	closers          []func()
+	rocksDB          bool
 	warmForFinGuard  bool
 }
 

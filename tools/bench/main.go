@@ -75,6 +75,7 @@ func main() {
 	flag.IntVar(&s.rounds, "rounds", 3, "how often to repeat a long side-by-side measurement")
 	flag.Float64Var(&s.scale, "scale", 1, "the size of the side-by-side inputs, as a share of the full size")
 	flag.BoolVar(&s.warmUp, "warm-up", true, "warm up the peers; without that their times are unfair")
+	flag.BoolVar(&s.arena.rocksDB, "spark-rocksdb", false, "keep Spark's state in RocksDB, not on the heap")
 	flag.Func("systems", "which to run side by side (default sluice,spark,flink)", s.chooseSystems)
 	flag.BoolVar(&s.keep, "keep", false, "keep each temporary folder")
 	flag.Parse()

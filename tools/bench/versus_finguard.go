@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"strconv"
 	"time"
 )
 
@@ -29,7 +30,7 @@ func (a *arena) finGuardOn(topic, watchlist string, last time.Time) (workload, e
 	return workload{
 		name: "finguard", pipeline: "examples/finguard", catalog: "finguard",
 		settings:     map[string]string{"brokers": a.brokers, "topic": topic, "watchlist": watchlist},
-		peerSettings: map[string]string{"bank": jdbc},
+		peerSettings: map[string]string{"bank": jdbc, "rocksdb": strconv.FormatBool(a.rocksDB)},
 		prepare: func(ctx context.Context, st *stack) error {
 			if err := os.RemoveAll(st.path("examples", "finguard", "alerts")); err != nil {
 				return err

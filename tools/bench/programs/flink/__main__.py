@@ -14,6 +14,7 @@ from pyflink.table import EnvironmentSettings, TableDescriptor, TableEnvironment
 from protocol import Settings, serve
 
 CORES = len(os.sched_getaffinity(0))
+CHECKPOINT_SECONDS = 10
 HIGH_VALUE = "gold.high_value_transactions_alert"
 VIEW = re.compile(r"CREATE VIEW `((?:bronze|silver|gold)\.\w+)`")
 
@@ -78,13 +79,22 @@ class FinGuard:
         """The alerts have a job of their own, so that their checkpoints need not save the join's state."""
         alerts = {"execution.checkpointing.interval": "100 ms", "parallelism.default": "1"}
         others = [table for table in self.tables if table != HIGH_VALUE]
-        for tables, settings in (([HIGH_VALUE], alerts), (others, {"execution.checkpointing.interval": "10 s"})):
+        for tables, settings in (([HIGH_VALUE], alerts), (others, {"execution.checkpointing.interval": f"{CHECKPOINT_SECONDS} s"})):
             self.jobs.append(self.submit(tables, settings, file_options=", 'source.monitor-interval' = '1 s'").get_job_client())
 
     def finish(self) -> None:
-        time.sleep(3)  # a job cannot be asked whether it has read everything; the comparison of tables tells
+        """A job cannot be asked whether it has read everything, so this waits for a checkpoint that commits nothing."""
+        files: set[Path] = set()
+        changed = time.monotonic()
+        while time.monotonic() - changed < CHECKPOINT_SECONDS + 2 or not any(file.parent.name == "silver.transactions" for file in files):
+            time.sleep(0.5)
+            for job in self.jobs:
+                if job.get_job_execution_result().done():
+                    job.get_job_execution_result().result()  # raises what ended it
+            if (now := set(Path(self.folder).glob("*/part-*"))) != files:
+                files, changed = now, time.monotonic()
         for job in self.jobs:
-            job.stop_with_savepoint(False, f"file://{self.folder}/savepoints").result()
+            job.cancel().result()
 
     def settle(self) -> None:
         """The files are plain Parquet already."""

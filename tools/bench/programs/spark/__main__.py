@@ -17,7 +17,7 @@ from spark.merge import Merge
 CORES = len(os.sched_getaffinity(0))
 
 SETTINGS = {
-    "spark.driver.memory": "4g",
+    "spark.driver.memory": "6g",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
@@ -26,6 +26,10 @@ SETTINGS = {
     "spark.scheduler.mode": "FAIR",
     "spark.default.parallelism": CORES,
     "spark.sql.shuffle.partitions": CORES,
+    # Nearly every key is unique, so ranking before the shuffle as well would only sort twice.
+    "spark.sql.optimizer.windowGroupLimitThreshold": -1,
+    # Frees the state of a finished round before the next.
+    "spark.sql.streaming.stateStore.maintenanceInterval": "10s",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",

@@ -21,6 +21,10 @@ ALERT = [*PAYMENT, "current_timestamp() AS alert_timestamp", "customer_name", "c
          "right(card_number, 4) AS card_last_four"]
 HIGH_VALUE = "gold.high_value_transactions_alert"
 FRAUD = "gold.fraud_card_alert"
+ROCKSDB = {
+    "providerClass": "org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider",
+    "rocksdb.trackTotalNumberOfRows": "false",
+}
 
 
 def parse(messages: DataFrame) -> DataFrame:
@@ -34,6 +38,9 @@ def parse(messages: DataFrame) -> DataFrame:
 class FinGuard(Tables):
     def __init__(self, spark: SparkSession, folder: str, settings: Settings) -> None:
         super().__init__(spark, folder, settings)
+        if settings["rocksdb"] == "true":
+            for key, value in ROCKSDB.items():
+                self.spark.conf.set(f"spark.sql.streaming.stateStore.{key}", value)
         self.customers = F.broadcast(self.spark.read.jdbc(settings["bank"], "customers").selectExpr(
             "customer_id", "concat_ws(' ', first_name, last_name) AS customer_name", "email AS customer_email",
             "transaction_limit").localCheckpoint())
