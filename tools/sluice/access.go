@@ -19,6 +19,8 @@ const objectHelp = `OBJECT is a catalog, catalog.schema or catalog.schema.table.
 put the type first: pipeline NAME, function NAME, location PATH, secret-scope NAME,
 address HOST[:PORT], or metastore alone.`
 
+var privileges = []string{"select", "create", "refresh", "execute", "read-files", "read-secrets", "connect", "manage", "all"}
+
 // objectOf reads [TYPE] NAME.
 func objectOf(args []string) api.Object {
 	switch {
@@ -46,8 +48,8 @@ func privilegeCommand(verb, flag, short string, apply func(*client.Client, conte
 	command := &cobra.Command{
 		Use:   fmt.Sprintf("%s PRIVILEGE [TYPE] OBJECT --%s GROUP", verb, flag),
 		Short: short,
-		Long: short + ".\n\nPRIVILEGE is select, create, refresh, execute, read-files, read-secrets, connect,\n" +
-			"manage or all, or several with commas between them.\n\n" + objectHelp,
+		Long: short + ".\n\nPRIVILEGE is one of these, or several with commas between them:\n  " +
+			strings.Join(privileges, ", ") + "\n\n" + objectHelp,
 		Example: fmt.Sprintf("  sluice %s select shop.gold.sales_north --%s north_team\n"+
 			"  sluice %[1]s read-files location /data/landing --%[2]s engineers", verb, flag),
 		Args: cobra.RangeArgs(2, 3),

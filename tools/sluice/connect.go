@@ -2,6 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"strings"
@@ -30,18 +33,28 @@ func withClient(run func(ctx context.Context, c connection, args []string) error
 			return err
 		}
 		defer c.close()
-		return run(cmd.Context(), c, args)
+		err = run(cmd.Context(), c, args)
+		if _, unreachable := errors.AsType[*url.Error](err); unreachable && c.local == nil {
+			return fmt.Errorf("%w\ncheck that `sluice serve` runs at SLUICE_URL, or unset it to use the local stack", err)
+		}
+		return err
 	}
 }
 
 // withLastingClient is withClient for a command whose effect outlasts it.
 func withLastingClient(run func(ctx context.Context, c connection, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		if _, running := runningDev(); !running && os.Getenv("SLUICE_URL") == "" {
+		if !serviceLasts() {
 			return dispatch.ErrNeedsDev
 		}
 		return withClient(run)(cmd, args)
 	}
+}
+
+// serviceLasts reports whether there is a service that no command has to start.
+func serviceLasts() bool {
+	_, running := runningDev()
+	return running || os.Getenv("SLUICE_URL") != ""
 }
 
 func runningDev() (localstack.State, bool) {

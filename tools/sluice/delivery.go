@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"strconv"
@@ -15,15 +14,8 @@ import (
 )
 
 func deliveriesCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:     "deliveries",
-		Short:   "See, resend and discard what a pipeline's sinks have not sent",
-		Example: "  sluice deliveries list shop\n  sluice deliveries resend shop",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	command.AddCommand(listDeliveriesCommand(), resendCommand(), discardCommand())
-	return command
+	return parentCommand("deliveries", "See, resend and discard what a pipeline's sinks have not sent",
+		listDeliveriesCommand(), resendCommand(), discardCommand())
 }
 
 func listDeliveriesCommand() *cobra.Command {
@@ -36,14 +28,7 @@ func listDeliveriesCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: withClient(func(ctx context.Context, c connection, args []string) error {
 			deliveries, err := c.Deliveries(ctx, args[0], state)
-			if err != nil {
-				return err
-			}
-			if asJSON {
-				return json.NewEncoder(os.Stdout).Encode(deliveries)
-			}
-			printDeliveries(deliveries)
-			return nil
+			return show(deliveries, err, asJSON, printDeliveries)
 		}),
 	}
 	command.Flags().StringVar(&state, "state", "", "only those that are waiting, parked or uncertain")

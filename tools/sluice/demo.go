@@ -17,6 +17,7 @@ import (
 	"sluice/internal/fault"
 	"sluice/internal/localstack"
 	"sluice/internal/store"
+	"sluice/tools/sluice/server"
 	"sluice/tools/sluice/traffic"
 )
 
@@ -77,7 +78,7 @@ func withDevStack(ctx context.Context, use func(context.Context) error) error {
 	defer stopUsing()
 	ready, hosted := make(chan struct{}), make(chan error, 1)
 	go func() {
-		hosted <- hostStack(hosting, localstack.Dev, true, newModelSettings(), func(localstack.State) { close(ready) })
+		hosted <- server.NewLocal().Host(hosting, localstack.Dev, true, func(localstack.State) { close(ready) })
 		stopUsing()
 	}()
 	var err error

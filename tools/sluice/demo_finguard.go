@@ -11,6 +11,7 @@ import (
 
 	"sluice/catalog/api"
 	"sluice/internal/localstack/mailcatcher"
+	"sluice/tools/sluice/server"
 	"sluice/tools/sluice/traffic"
 )
 
@@ -125,12 +126,12 @@ func (d *demo) loadCustomers(ctx context.Context) error {
 }
 
 // ensureDatabase returns the URL of another database on the same server.
-func ensureDatabase(ctx context.Context, server, name string) (string, error) {
-	address, err := url.Parse(server)
+func ensureDatabase(ctx context.Context, serverURL, name string) (string, error) {
+	address, err := url.Parse(serverURL)
 	if err != nil {
 		return "", err
 	}
-	db, err := pgx.Connect(ctx, server)
+	db, err := pgx.Connect(ctx, serverURL)
 	if err != nil {
 		return "", err
 	}
@@ -160,7 +161,7 @@ func (d *demo) printFinGuard(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	folder := filepath.Join(d.home, mailFolder)
+	folder := filepath.Join(d.home, server.MailFolder)
 	mails, err := mailcatcher.List(folder)
 	if err == nil {
 		fmt.Printf("The mail catcher holds %s in %s\n\n", counted(int64(len(mails)), "mail"), folder)

@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
-	"sluice/catalog/api"
-	"sluice/catalog/client"
 	"sluice/internal/store"
 	"sluice/tools/sluice/traffic"
 )
@@ -79,25 +76,6 @@ func (d *demo) actAsCabManager(ctx context.Context) error {
 	default:
 		return err
 	}
-}
-
-// signIn connects as a member of a group, making the user if need be.
-func (d *demo) signIn(ctx context.Context, user, group string) (connection, error) {
-	users, err := d.Users(ctx)
-	if err != nil {
-		return connection{}, err
-	}
-	var token api.IssuedToken
-	brief := api.NewToken{LifetimeSeconds: new(uint32(600))}
-	if slices.ContainsFunc(users, func(u store.Identity) bool { return u.Name == user }) {
-		token, err = d.IssueToken(ctx, user, brief)
-	} else {
-		token, err = d.AddUser(ctx, api.NewUser{Name: user, NewToken: brief})
-	}
-	if err != nil {
-		return connection{}, err
-	}
-	return connection{Client: client.New(d.local.URL, token.Secret)}, d.AddMembers(ctx, group, user)
 }
 
 // landCabDay lands the next day's export every five seconds, until the year is out.

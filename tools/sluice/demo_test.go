@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"sluice/internal/localstack/mailcatcher"
+	"sluice/tools/sluice/server"
 )
 
 func (s shell) readCSV(path string) [][]string {
@@ -138,7 +139,7 @@ func checkFinGuard(s shell) {
 			JOIN finguard.silver.transactions ON transaction_timestamp >= window_start AND transaction_timestamp < window_end
 			GROUP BY ALL)`, "true,true")
 	}
-	mails, err := mailcatcher.List(filepath.Join(s.home, mailFolder))
+	mails, err := mailcatcher.List(filepath.Join(s.home, server.MailFolder))
 	s.must(err)
 	if alerts := len(strings.Fields(highValue + " " + listed)); highValue == "" || listed == "" || len(mails) != alerts {
 		s.Errorf("%d mails for %d alerts, of which above the limit: %s", len(mails), alerts, highValue)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -10,11 +9,11 @@ import (
 
 	"sluice/internal/fault"
 	"sluice/internal/localstack"
+	"sluice/tools/sluice/server"
 )
 
 func devCommand() *cobra.Command {
-	model := newModelSettings()
-	var log logSettings
+	local := server.NewLocal()
 	command := &cobra.Command{
 		Use:   "dev",
 		Short: "Run the local stack in the foreground",
@@ -24,17 +23,13 @@ Streams and schedules carry on from where they were.`,
 		Example: "  sluice dev\n  SLUICE_HOME=/tmp/scratch sluice dev",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := errors.Join(fillFromEnvironment(cmd.Flags()), log.apply()); err != nil {
-				return err
-			}
-			return hostStack(cmd.Context(), localstack.Dev, true, model, func(state localstack.State) {
+			return local.Host(cmd.Context(), localstack.Dev, true, func(state localstack.State) {
 				printAddresses(state)
 				fmt.Println(`ready: run eval "$(sluice env)" in another terminal to reach it with other tools`)
 			})
 		},
 	}
-	command.Flags().AddFlagSet(model.flags)
-	log.addFlags(command.Flags())
+	command.Flags().AddFlagSet(local.Flags)
 	return command
 }
 
@@ -45,7 +40,7 @@ func printAddresses(state localstack.State) {
 	fmt.Printf("BI tools         PostgreSQL protocol at %s:%d\n", state.QueryHost, state.QueryPort)
 	fmt.Printf("Temporal         %s, UI at %s\n", state.TemporalAddress, state.TemporalUI)
 	fmt.Printf("Kafka            %s\n", state.KafkaBrokers)
-	fmt.Printf("Mail catcher     smtp://%s, keeps mail in %s\n", state.SMTPAddress, filepath.Join(home, mailFolder))
+	fmt.Printf("Mail catcher     smtp://%s, keeps mail in %s\n", state.SMTPAddress, filepath.Join(home, server.MailFolder))
 	printConsole(state)
 }
 
@@ -54,7 +49,7 @@ func hostCommand() *cobra.Command {
 	command := &cobra.Command{Use: "host", Hidden: true, Args: cobra.NoArgs}
 	eager := command.Flags().Bool("eager", false, "start every service at once")
 	command.RunE = func(cmd *cobra.Command, _ []string) error {
-		return hostStack(cmd.Context(), localstack.OnDemand, *eager, newModelSettings(), func(localstack.State) {})
+		return server.NewLocal().Host(cmd.Context(), localstack.OnDemand, *eager, func(localstack.State) {})
 	}
 	return command
 }

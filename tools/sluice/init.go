@@ -36,7 +36,7 @@ any of its files already, nothing is written.`,
 			if err != nil {
 				return err
 			}
-			fmt.Printf("Made the pipeline %s. Next:\n  sluice test %s\n  sluice run %[2]s\n  sluice sql 'SELECT * FROM %[1]s.gold.daily_sales'\n", name, args[0])
+			fmt.Printf("Made the pipeline %s. Next:\n  sluice test %s\n  sluice run %[2]s\n  sluice sql 'SELECT * FROM %[1]s.gold.daily_sales'\n", name, fault.ShellWord(args[0]))
 			return nil
 		},
 	}

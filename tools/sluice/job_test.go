@@ -7,6 +7,7 @@ import (
 
 	"sluice/internal/localstack/mailcatcher"
 	"sluice/internal/store"
+	"sluice/tools/sluice/server"
 )
 
 const chainJob = `
@@ -42,7 +43,7 @@ func runJob(s shell) {
 	if id := s.latest("upstream").WorkflowID; !strings.HasSuffix(id, "-first-2") {
 		s.Errorf("the last try was %s, want the second", id)
 	}
-	mails, err := mailcatcher.List(filepath.Join(s.home, mailFolder))
+	mails, err := mailcatcher.List(filepath.Join(s.home, server.MailFolder))
 	if err != nil || len(mails) != 1 || mails[0].Subject != "Sluice job chain failed" || mails[0].To[0] != "ops@example.com" {
 		s.Fatalf("mails: %v, %v", mails, err)
 	}

@@ -1,7 +1,8 @@
 // Sluice runs declarative data pipelines and the catalog that guards their tables.
 //
 // Results go to standard output; progress and errors go to standard error. Apart
-// from check and the servers, every command is a client of the catalog service.
+// from init, check, test and those of package server, every command is a client of
+// the catalog service.
 package main
 
 import (
@@ -10,8 +11,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 
 	"sluice/catalog/query"
 	"sluice/internal/fault"
+	"sluice/tools/sluice/server"
 )
 
 const exitInterrupted = 130
@@ -51,11 +51,10 @@ func rootCommand() *cobra.Command {
 SLUICE_URL and SLUICE_TOKEN choose the service and the user. With no SLUICE_URL,
 commands use the local stack under SLUICE_HOME, and start it if they need to.`,
 		Example:       "  sluice demo --once\n  sluice run ./my-pipeline",
-		Version:       version(),
+		Version:       versionLine(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(usageError)
 	addGroup(root, "Pipelines:",
 		initCommand(), checkCommand(), testCommand(), planCommand(),
 		deployCommand(), runCommand(), startCommand(), stopCommand(), pauseCommand(), resumeCommand(),
@@ -63,48 +62,9 @@ commands use the local stack under SLUICE_HOME, and start it if they need to.`,
 	)
 	addGroup(root, "Data and access:", sqlCommand(), userCommand(), groupCommand(), grantCommand(), revokeCommand(), accessCommand(), secretCommand())
 	addGroup(root, "Questions in plain language:", askCommand(), mcpCommand())
-	addGroup(root, "Stacks:", demoCommand(), devCommand(), consoleCommand(), envCommand(), serveCommand(), workerCommand(), restoreCommand(), versionCommand())
-	root.AddCommand(hostCommand())
+	addGroup(root, "Stacks:", demoCommand(), devCommand(), consoleCommand(), envCommand(), server.ServeCommand(), server.WorkerCommand(), server.RestoreCommand())
+	root.AddCommand(versionCommand(), hostCommand())
+	addHelp(root)
+	addCompletion(root)
 	return root
-}
-
-func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
-	root.AddGroup(&cobra.Group{ID: title, Title: title})
-	for _, command := range commands {
-		command.GroupID = title
-		root.AddCommand(command)
-		explainArguments(command)
-	}
-}
-
-// explainArguments makes a wrong count of arguments show how to call the command.
-func explainArguments(command *cobra.Command) {
-	if check := command.Args; check != nil {
-		command.Args = func(cmd *cobra.Command, args []string) error { return usageError(cmd, check(cmd, args)) }
-	}
-	for _, child := range command.Commands() {
-		explainArguments(child)
-	}
-}
-
-func usageError(cmd *cobra.Command, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w\nusage: %s (see --help)", err, cmd.UseLine())
-}
-
-func versionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "version",
-		Short:   "Print the version",
-		Example: "  sluice version",
-		Args:    cobra.NoArgs,
-		Run:     func(*cobra.Command, []string) { fmt.Println("sluice version", version()) },
-	}
-}
-
-func version() string {
-	info, _ := debug.ReadBuildInfo() // a module build always has it
-	return fmt.Sprintf("%s %s %s/%s", info.Main.Version, info.GoVersion, runtime.GOOS, runtime.GOARCH)
 }

@@ -55,7 +55,7 @@ has committed stays, and the next run carries on from there.`,
 				run.Refresh.Tables = nil
 			}
 		case flags.Changed("full-refresh") || flags.Changed("refresh"):
-			return fault.Userf("the list of tables to refresh is empty")
+			return fault.Userf("the list of tables to refresh is empty: name some, as in --full-refresh=silver.orders")
 		}
 		return nil
 	}
@@ -68,19 +68,6 @@ has committed stays, and the next run carries on from there.`,
 		return c.run(ctx, pipeline, run)
 	})
 	return command
-}
-
-// prepare deploys a DIR|NAME argument if it is a folder, and else looks it up.
-func (c connection) prepare(ctx context.Context, argument string, deployment api.Deployment) (api.Pipeline, error) {
-	if isFolder(argument) {
-		deployed, err := c.deploy(ctx, argument, deployment)
-		return deployed.Pipeline, err
-	}
-	status, err := c.lookUp(ctx, argument)
-	if c.local == nil {
-		status.Dir = ""
-	}
-	return status.Pipeline, err
 }
 
 // run starts a triggered run, follows it to its end and prints the summary.
@@ -120,7 +107,7 @@ func (c connection) run(ctx context.Context, pipeline api.Pipeline, run api.NewR
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		return fmt.Errorf("run %d was stopped before its end", report.ID)
+		return fmt.Errorf("run %d was stopped before its end: `sluice run %s` carries on from there", report.ID, pipeline.Name)
 	default:
 		return fmt.Errorf("%s failed: %s", pipeline.Name, report.Error)
 	}
@@ -146,7 +133,9 @@ func (c connection) follow(ctx context.Context, name string, run api.StartedRun,
 		if err := c.TellRun(lasting, name, run.ID, "stop"); err != nil {
 			giveUp(err)
 		}
-		time.AfterFunc(patience, func() { giveUp(fmt.Errorf("no worker has stopped the run after %s", patience)) })
+		time.AfterFunc(patience, func() {
+			giveUp(fmt.Errorf("no worker has stopped the run after %s: is `sluice worker` running?", patience))
+		})
 	})()
 	for answered := time.Now(); ; {
 		report, err := c.AwaitRun(lasting, name, run.ID, redrawInterval, run.LastEvent)

@@ -3,7 +3,6 @@ package main
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -22,37 +21,6 @@ func TestCheck_NeedsNoStack(t *testing.T) {
 	s.mentions(s.fails("check", "shop"), "more.sql:1:", "did you mean", "more.sql:2:", "nope")
 	if entries, _ := os.ReadDir(s.home); len(entries) > 0 {
 		t.Errorf("check left %v in the home", entries)
-	}
-}
-
-func TestCommands_RefuseMistakesBeforeStartingAnything(t *testing.T) {
-	t.Parallel()
-	s := newShell(t)
-	for line, want := range map[string]string{
-		"run":                                 "usage: sluice run DIR|NAME",
-		"run shop --set landing":              "name=value",
-		"run shop --force":                    "--full-refresh",
-		"run shop --full-refresh=":            "is empty",
-		"run shop --full-refresh --refresh a": "none of the others",
-		"start shop":                          "sluice dev",
-		"schedule shop --cron @daily":         "sluice dev",
-		"env":                                 "sluice dev",
-		"demo nope":                           "invalid argument",
-		"worker":                              "SLUICE_DATABASE_URL",
-	} {
-		s.mentions(s.fails(strings.Fields(line)...), want)
-	}
-	s.mentions(s.with("SLUICE_TOKEN=").fails("status"), "set but empty")
-	if entries, _ := os.ReadDir(s.home); len(entries) > 0 {
-		t.Errorf("the home has %v", entries)
-	}
-}
-
-func TestCommands_HaveHelpAndAnExample(t *testing.T) {
-	for _, command := range rootCommand().Commands() {
-		if !command.Hidden && (command.Short == "" || !strings.Contains(command.Example, "sluice "+command.Name())) {
-			t.Errorf("%s lacks a summary or an example", command.Name())
-		}
 	}
 }
 

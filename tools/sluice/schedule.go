@@ -14,7 +14,7 @@ import (
 
 func scheduleCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "schedule NAME --cron C [--timezone Z]",
+		Use:   "schedule DIR|NAME --cron C [--timezone Z]",
 		Short: "Run a pipeline or job on a timetable",
 		Long: `Make or replace the Temporal Schedule of a deployed pipeline or job. A run that
 falls due while the last one is still going is skipped.`,
@@ -69,7 +69,7 @@ func printTimetables(timetables []dispatch.Timetable) {
 
 func changeScheduleCommand(verb, done, summary string) *cobra.Command {
 	return &cobra.Command{
-		Use:     verb + " NAME",
+		Use:     verb + " DIR|NAME",
 		Short:   summary,
 		Example: "  sluice schedule " + verb + " sales",
 		Args:    cobra.ExactArgs(1),

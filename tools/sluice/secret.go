@@ -16,14 +16,7 @@ import (
 )
 
 func secretCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:     "secret",
-		Short:   "Store the values that pipelines name with secret('scope', 'key')",
-		Example: "  sluice secret put shop smtp < smtp-url.txt\n  sluice secret list",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	command.AddCommand(&cobra.Command{
+	return parentCommand("secret", "Store the values that pipelines name with secret('scope', 'key')", &cobra.Command{
 		Use:     "put SCOPE KEY",
 		Short:   "Store or replace a secret, read from standard input",
 		Example: "  sluice secret put shop smtp < smtp-url.txt",
@@ -44,7 +37,6 @@ func secretCommand() *cobra.Command {
 			return c.DeleteSecret(ctx, args[0], args[1])
 		}),
 	})
-	return command
 }
 
 func putSecret(ctx context.Context, c connection, args []string) error {
@@ -70,9 +62,9 @@ func readSecret(input *os.File) (string, error) {
 	case err != nil:
 		return "", err
 	case len(value) > secret.MaxValueBytes:
-		return "", fault.Userf("it is longer than %d KiB", secret.MaxValueBytes>>10)
+		return "", fault.Userf("it is longer than %d KiB: store only the credential itself", secret.MaxValueBytes>>10)
 	case !utf8.ValidString(value): // JSON would alter it on the way
-		return "", fault.Userf("it is not UTF-8 text")
+		return "", fault.Userf("it is not UTF-8 text: store it as PEM or base64")
 	}
 	return value, nil
 }

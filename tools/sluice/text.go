@@ -1,8 +1,10 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -49,6 +51,18 @@ func printTable(w io.Writer, header []string, rows [][]string) {
 		}
 		fmt.Fprintln(w, strings.TrimRight(strings.Join(cells, "  "), " "))
 	}
+}
+
+// show prints a result, as JSON or with print, unless getting it failed.
+func show[T any](result T, err error, asJSON bool, print func(T)) error {
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return json.NewEncoder(os.Stdout).Encode(result)
+	}
+	print(result)
+	return nil
 }
 
 // thousands writes a count such as 1,234,567.

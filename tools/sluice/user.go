@@ -15,16 +15,6 @@ import (
 	"sluice/internal/fault"
 )
 
-// parentCommand only holds other commands.
-func parentCommand(use, short string, commands ...*cobra.Command) *cobra.Command {
-	parent := &cobra.Command{
-		Use: use, Short: short, Example: commands[0].Example, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	parent.AddCommand(commands...)
-	return parent
-}
-
 func userCommand() *cobra.Command {
 	return parentCommand("user", "Manage users, service accounts and their tokens",
 		addUserCommand(), tokenCommand(),
@@ -149,43 +139,4 @@ func revokeTokens(ctx context.Context, c connection, args []string) error {
 		return nil
 	}
 	return c.RevokeTokens(ctx, args[0])
-}
-
-func groupCommand() *cobra.Command {
-	return parentCommand("group", "Manage groups",
-		&cobra.Command{
-			Use: "add GROUP [USER...]", Short: "Put users or other groups into a group, making it if need be",
-			Example: "  sluice group add north_team analyst", Args: cobra.MinimumNArgs(1),
-			RunE: withClient(func(ctx context.Context, c connection, args []string) error {
-				return c.AddMembers(ctx, args[0], args[1:]...)
-			}),
-		},
-		&cobra.Command{
-			Use: "remove GROUP [USER...]", Short: "Take members out of a group or, with none named, remove it and its grants",
-			Example: "  sluice group remove north_team analyst", Args: cobra.MinimumNArgs(1),
-			RunE: withClient(func(ctx context.Context, c connection, args []string) error {
-				if len(args) == 1 {
-					return c.RemoveGroup(ctx, args[0])
-				}
-				return c.RemoveMembers(ctx, args[0], args[1:]...)
-			}),
-		},
-		&cobra.Command{
-			Use: "list", Short: "List groups and their members", Example: "  sluice group list",
-			Args: cobra.NoArgs, RunE: withClient(listGroups),
-		},
-	)
-}
-
-func listGroups(ctx context.Context, c connection, _ []string) error {
-	groups, err := c.Groups(ctx)
-	if err != nil {
-		return err
-	}
-	var rows [][]string
-	for _, group := range groups {
-		rows = append(rows, []string{group.Name, strings.Join(group.Members.Members, ", ")})
-	}
-	printTable(os.Stdout, []string{"GROUP", "MEMBERS"}, rows)
-	return nil
 }

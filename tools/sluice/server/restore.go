@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"context"
@@ -7,7 +7,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func restoreCommand() *cobra.Command {
+// RestoreCommand finishes the restore of a backup.
+func RestoreCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "restore",
 		Short: "Finish a restore: check the warehouse, and fit its Delta logs to the catalog",
@@ -40,7 +41,7 @@ func (p *production) restore(ctx context.Context) error {
 	}
 	fmt.Printf("all %d live files are there; removed %d Delta commits made after the dump\n", done.Files, done.Rewound)
 	for _, stray := range done.Strays {
-		fmt.Println("not in the catalog, and left as it is:", oneLine(stray))
+		fmt.Printf("not in the catalog, and left as it is: %q\n", stray)
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
-package main
+package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -27,7 +26,8 @@ import (
 const (
 	usualServicePort = 8484
 	usualQueryPort   = 5433
-	mailFolder       = "mail"
+	// MailFolder is where, in the home, the local stack keeps the mail that it catches.
+	MailFolder = "mail"
 )
 
 // A false match in a pipeline's text only starts a service that stays idle.
@@ -50,36 +50,6 @@ type stack struct {
 	state    localstack.State
 	temporal client.Client
 	stops    []func()
-}
-
-// hostStack runs the local stack until ctx ends or, on demand, no command needs
-// it. Unless eager, Temporal, the worker, Kafka and mail start on first need.
-func hostStack(ctx context.Context, mode localstack.Mode, eager bool, model *modelSettings, ready func(localstack.State)) error {
-	home, err := localstack.Home()
-	if err != nil {
-		return err
-	}
-	host, err := localstack.Claim(ctx, home, mode)
-	if err != nil {
-		return err
-	}
-	defer host.Close()
-	s := &stack{home: home, mode: mode, model: model}
-	s.running, s.fail = context.WithCancelCause(ctx)
-	defer s.stop()
-	serving, err := s.start(eager)
-	if err != nil {
-		return cmp.Or(context.Cause(s.running), err)
-	}
-	defer serving() // first, so that no request starts anything more
-	if err := host.Announce(s.state); err != nil {
-		return err
-	}
-	ready(s.state)
-	if err := host.WaitUntilUnused(s.running); err != nil || ctx.Err() != nil {
-		return err
-	}
-	return context.Cause(s.running)
 }
 
 func (s *stack) path(name string) string { return filepath.Join(s.home, name) }
@@ -129,7 +99,7 @@ func (s *stack) openData() (installation, error) {
 	s.state.PostgresURL = postgres.URL("postgres")
 	data := installation{databaseURL: s.state.PostgresURL, warehouse: s.path("warehouse"), scratchDir: s.path("scratch"), keyFile: s.path("secret.key")}
 	// Not the whole home: the demo keeps its files there, and users may too.
-	for _, name := range []string{"postgres", "temporal", "kafka", mailFolder, "secret.key", "admin.token", "state.json", "host.log", "host.log.previous"} {
+	for _, name := range []string{"postgres", "temporal", "kafka", MailFolder, "secret.key", "admin.token", "state.json", "host.log", "host.log.previous"} {
 		data.private = append(data.private, s.path(name))
 	}
 	if err := os.RemoveAll(data.scratchDir); err != nil { // what a killed host left
@@ -146,7 +116,7 @@ func (s *stack) serve(data installation, dispatcher *dispatch.Dispatcher) (stop 
 	if s.state.AdminToken, err = adminToken(s.path("admin.token")); err != nil {
 		return nil, err
 	}
-	config := catalog.Config{AdminToken: s.state.AdminToken, Dispatcher: dispatcher, MailDir: s.path(mailFolder)}
+	config := catalog.Config{AdminToken: s.state.AdminToken, Dispatcher: dispatcher, MailDir: s.path(MailFolder)}
 	if s.state.TemporalUI != "" {
 		config.TemporalUI = s.state.TemporalUI + "/namespaces/" + client.DefaultNamespace
 	}
@@ -204,7 +174,7 @@ func (s *stack) ensure(kafka, mail bool) (client.Client, error) {
 		s.state.KafkaBrokers, s.stops = started.Address, slices.Insert(s.stops, 0, started.Stop)
 	}
 	if mail && s.state.SMTPAddress == "" {
-		started, err := mailcatcher.Start(s.path(mailFolder))
+		started, err := mailcatcher.Start(s.path(MailFolder))
 		if err != nil {
 			return nil, err
 		}

@@ -1,46 +1,13 @@
 package main
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"sluice/internal/fault"
-	"sluice/internal/project"
 )
-
-// isFolder tells the two meanings of a DIR|NAME argument apart.
-func isFolder(argument string) bool {
-	return strings.ContainsAny(argument, "./") ||
-		exists(filepath.Join(argument, project.PipelineFile)) || exists(filepath.Join(argument, project.JobFile))
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-// nameOf returns the name of the pipeline or job that a DIR|NAME argument means.
-func nameOf(argument string) (string, error) {
-	if argument == "" {
-		return "", fault.Userf("give the name or the folder of a pipeline or job")
-	}
-	if !isFolder(argument) {
-		return argument, nil
-	}
-	bundle, err := project.Load(argument)
-	if err != nil {
-		return "", err
-	}
-	if bundle.IsJob() {
-		job, err := bundle.Job()
-		return job.Name, err
-	}
-	pipeline, err := bundle.Pipeline()
-	return pipeline.Name, err
-}
 
 // settings are the values of --set.
 type settings map[string]string

@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"log/slog"
@@ -14,7 +14,8 @@ import (
 	"sluice/worker"
 )
 
-func workerCommand() *cobra.Command {
+// WorkerCommand runs a worker.
+func WorkerCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "worker",
 		Short: "Run pipelines, as one of any number of workers",
@@ -33,7 +34,7 @@ func workerCommand() *cobra.Command {
 			if *health != "" {
 				listener, err := net.Listen("tcp", *health)
 				if err != nil {
-					return fault.Userf("use --health-listen: %w", err)
+					return fault.Userf("%w: give --health-listen another host:port", err)
 				}
 				*health = listener.Addr().String()
 				server := &http.Server{Handler: worker.Observe(e, p.checks), ReadHeaderTimeout: time.Second}

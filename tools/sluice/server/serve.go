@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"context"
@@ -30,7 +30,8 @@ type serving struct {
 	queryMiB                 int64
 }
 
-func serveCommand() *cobra.Command {
+// ServeCommand runs the catalog service.
+func ServeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the catalog service",
@@ -75,10 +76,10 @@ func (s *serving) serve(ctx context.Context) (err error) {
 		s.keepPrivate(s.tlsKeyFile)
 	}
 	var listeners []net.Listener
-	for _, address := range []string{s.address, s.postgresAddress} {
-		listener, err := net.Listen("tcp", address)
+	for _, door := range []struct{ flag, address string }{{"listen", s.address}, {"listen-postgres", s.postgresAddress}} {
+		listener, err := net.Listen("tcp", door.address)
 		if err != nil {
-			return err
+			return fault.Userf("%w: give --%s another host:port", err, door.flag)
 		}
 		defer listener.Close()
 		if err := s.config.CheckListener(listener); err != nil {

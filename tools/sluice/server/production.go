@@ -1,8 +1,7 @@
-package main
+package server
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -14,19 +13,13 @@ import (
 	"github.com/spf13/pflag"
 	"go.temporal.io/sdk/client"
 
-	"sluice/internal/blob"
 	"sluice/internal/engine"
 	"sluice/internal/fault"
 	"sluice/internal/health"
 	"sluice/workflows/dispatch"
 )
 
-const (
-	mebibyte        = 1 << 20
-	environmentHelp = `Each flag can be given in the environment instead: --database-url as SLUICE_DATABASE_URL,
---temporal-address as TEMPORAL_ADDRESS, and so on. Only there: SLUICE_SECRET_KEY, which
-encrypts secrets, TEMPORAL_API_KEY, and the AWS SDK's settings for S3.`
-)
+const mebibyte = 1 << 20
 
 var notPositive = regexp.MustCompile(`^(-.*|0s?)$`)
 
@@ -61,25 +54,6 @@ func (p *production) addFlags(command *cobra.Command) {
 	flags.StringVar(&p.temporal.CertFile, "temporal-tls-cert", "", "a PEM `file` of the client certificate, for mutual TLS")
 	flags.StringVar(&p.temporal.KeyFile, "temporal-tls-key", "", "a PEM `file` of its key")
 	flags.StringVar(&p.temporal.ServerName, "temporal-tls-server-name", "", "the name in Temporal's certificate, if not its host")
-}
-
-func environmentName(flag string) string {
-	name := strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
-	if strings.HasPrefix(name, "TEMPORAL_") {
-		return name
-	}
-	return "SLUICE_" + name
-}
-
-// fillFromEnvironment sets the flags that were not given.
-func fillFromEnvironment(flags *pflag.FlagSet) (err error) {
-	flags.VisitAll(func(flag *pflag.Flag) {
-		name := environmentName(flag.Name)
-		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Value.Set(value) != nil {
-			err = errors.Join(err, fault.Userf("%s is %q, which is no %s", name, value, flag.Value.Type()))
-		}
-	})
-	return err
 }
 
 // complete fills in from the environment, and reports all that is wrong at once.
@@ -142,24 +116,4 @@ func (p *production) run(ctx context.Context, process func(*engine.Engine, clien
 	p.checks = append(p.checks, temporalCheck(temporal))
 	defer watchIncidents(e)()
 	return process(e, temporal)
-}
-
-// probe checks that the warehouse takes writes, and refuses to overwrite when
-// asked not to, as a Delta log needs and some S3-compatible stores neglect.
-func probe(ctx context.Context, location string) error {
-	warehouse, err := blob.Open(ctx, location)
-	if err != nil {
-		return err
-	}
-	key := ".probe-" + rand.Text()
-	if err := warehouse.PutIfAbsent(ctx, key, []byte(key)); err != nil {
-		return err
-	}
-	switch err = warehouse.PutIfAbsent(ctx, key, []byte(key)); {
-	case err == nil:
-		err = fault.Userf("it ignores If-None-Match, so a table's log could be overwritten: use a store with conditional writes")
-	case errors.Is(err, blob.ErrExists):
-		err = nil
-	}
-	return errors.Join(err, warehouse.Delete(ctx, key))
 }
