@@ -1,12 +1,17 @@
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: build demo lint lint-console test conformance faults bench
+.PHONY: build demo dist lint lint-console test conformance faults bench
 
 build:
 	go build -o bin/sluice ./tools/sluice
 
 demo: build
 	bin/sluice demo --once
+
+# The version is the changelog's newest.
+VERSION ?= $(shell sed -n '/^\#\# /{s///p;q;}' CHANGELOG.md)
+dist:
+	tools/dist/archive.sh $(VERSION)
 
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
