@@ -88,7 +88,7 @@ func (c policyChange) apply(ctx context.Context, judge *access.Judge) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(dataset.Policies, func(p store.Policy) bool { return p.Function == nil && strings.EqualFold(p.Column, c.column) }) {
+	if slices.ContainsFunc(dataset.Policies, func(p store.Policy) bool { return p.Expression != "" && strings.EqualFold(p.Column, c.column) }) {
 		return fault.Userf("the pipeline of %s declares this row filter or mask: change its SQL and deploy", dataset.Name)
 	}
 	what := "MASK"

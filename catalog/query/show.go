@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -161,7 +162,7 @@ func describeDetail(ctx context.Context, s *Service, judge *access.Judge, datase
 func spellPolicies(policies []store.Policy) (filter, masks any) {
 	var each []string
 	for _, policy := range policies {
-		text := policy.Expression
+		text := cmp.Or(policy.Expression, "a function that was dropped")
 		if policy.Function != nil {
 			text = policy.FunctionName + "(" + strings.Join(policy.Arguments, ", ") + ")"
 		}

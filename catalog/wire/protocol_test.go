@@ -120,6 +120,29 @@ func TestFetch_NeedsNoProcessButEveryRight(t *testing.T) {
 	}
 }
 
+func TestFetch_AsksWhoOwnsTheViewNow(t *testing.T) {
+	t.Parallel()
+	e := start(t)
+	conn := e.connect("north")
+	expect(t, "open", simple(conn, "BEGIN; DECLARE c CURSOR FOR SELECT 7 FROM sales_north, range(1000000000); FETCH c"), "BEGIN\nDECLARE CURSOR\n7")
+	e.Exec("GRANT SELECT ON shop.gold.classified_all TO nobody", "ALTER VIEW shop.gold.sales_north OWNER TO nobody")
+	expect(t, "an owner who may read", simple(conn, "FETCH c"), "7")
+	e.Exec("REVOKE SELECT ON shop.gold.classified_all FROM nobody")
+	expect(t, "one who may not", simple(conn, "FETCH c"), "error 42501: ...can no longer read its tables")
+}
+
+func TestTimestampAsOf_IsInTheSessionsZone(t *testing.T) {
+	t.Parallel()
+	conn := start(t).connect("admin")
+	count := func(zone, moment string) string {
+		return simple(conn, "SET TIME ZONE '"+zone+"'; SELECT count(*) FROM shop.lab.kinds TIMESTAMP AS OF '"+moment+"'")
+	}
+	later := time.Now().UTC().Add(time.Hour).Format(time.DateTime)
+	expect(t, "UTC", count("UTC", later), "SET\n1")
+	expect(t, "before the table was made", count("Asia/Kolkata", later), "...no version as old as...")
+	expect(t, "with an offset", count("Asia/Kolkata", later+"+00"), "SET\n1")
+}
+
 func TestChanges_HoldOnOpenConnections(t *testing.T) {
 	t.Parallel()
 	e := start(t)

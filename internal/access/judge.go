@@ -17,6 +17,8 @@ type Judge struct {
 
 	authorizer   *Authorizer
 	restrictions []store.Restriction
+	// owned is the object for whose owner AsOwner made the judge.
+	owned store.Ref
 	// Shared with the judges that As returns.
 	protections map[store.Ref]*store.Protection // nil for what does not exist
 	others      map[int64]store.Identity
@@ -97,7 +99,7 @@ func (j *Judge) chain(ctx context.Context, object store.Ref) ([]store.Protection
 
 // Decide asks the policies, and records nothing.
 func (j *Judge) Decide(ctx context.Context, privilege Privilege, object store.Ref) (Decision, error) {
-	right := Right{j.ID, privilege, object}
+	right := Right{principalID: j.ID, privilege: privilege, object: object}
 	if decision, known := j.decided[right]; known {
 		return decision, nil
 	}

@@ -56,7 +56,7 @@ func (b *binder) storedView(ctx context.Context, dataset store.Dataset) (relatio
 		return relation{}, fmt.Errorf("%s %w", dataset.Name, ErrNotLoaded)
 	}
 	columns := dataset.View.Columns.Visible()
-	view, err := b.stored(ctx, dataset, "view "+dataset.Name, dataset.View.SQL, dataset.OwnerID, scope{pipelineID: dataset.PipelineID})
+	view, err := b.stored(ctx, dataset, "view "+dataset.Name, dataset.View.SQL, author{dataset.OwnerID, dataset.Ref()}, scope{pipelineID: dataset.PipelineID})
 	if err != nil {
 		return relation{}, err
 	}
@@ -65,13 +65,19 @@ func (b *binder) storedView(ctx context.Context, dataset store.Dataset) (relatio
 	return b.add(view, columns), nil
 }
 
+// author is the owner of a dataset or function.
+type author struct {
+	id int64
+	of store.Ref
+}
+
 // stored binds SQL that is kept with a dataset, with its author's rights.
-func (b *binder) stored(ctx context.Context, dataset store.Dataset, subject, sql string, authorID int64, s scope) (View, error) {
+func (b *binder) stored(ctx context.Context, dataset store.Dataset, subject, sql string, by author, s scope) (View, error) {
 	subject, err := b.forOwner(ctx, dataset, subject)
 	if err != nil {
 		return View{}, err
 	}
-	if s.judge, err = b.reader.As(ctx, authorID); err != nil {
+	if s.judge, err = b.reader.AsOwner(ctx, by.of, by.id); err != nil {
 		return View{}, err
 	}
 	sql, err = b.bindText(ctx, sql, s)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	_ "time/tzdata" // for machines without a zone database
 
 	"sluice/internal/access"
 	"sluice/internal/fault"
@@ -81,13 +82,31 @@ func (b *binder) tableAsOf(ctx context.Context, dataset store.Dataset, at moment
 		}
 		return b.reader.Catalog.TableAsOf(ctx, dataset, version)
 	}
-	value := strings.Replace(at.value, "T", " ", 1)
-	for _, layout := range []string{time.DateTime + "Z07:00", time.DateTime + "Z07", time.DateTime, time.DateOnly} {
+	instant, err := parseTime(at.value, b.request.TimeZone)
+	if err != nil {
+		return store.Table{}, err
+	}
+	return b.reader.Catalog.TableAsOfTime(ctx, dataset, instant)
+}
+
+// parseTime reads a time with no offset in the query's zone, as its other literals are.
+func parseTime(text, zone string) (time.Time, error) {
+	value := strings.Replace(text, "T", " ", 1)
+	for _, layout := range []string{time.DateTime + "Z07:00", time.DateTime + "Z07"} {
 		if instant, err := time.Parse(layout, value); err == nil {
-			return b.reader.Catalog.TableAsOfTime(ctx, dataset, instant)
+			return instant, nil
 		}
 	}
-	return store.Table{}, fault.Userf("%q is not a time such as '2025-12-27 23:30:00' (UTC) or '2025-12-27 23:30:00+05:30'", at.value)
+	location, err := time.LoadLocation(zone)
+	if err != nil { // DuckDB takes more spellings
+		return time.Time{}, fault.Userf("give the time %q its offset, or spell the time zone %s as in Asia/Kolkata", text, zone)
+	}
+	for _, layout := range []string{time.DateTime, time.DateOnly} {
+		if instant, err := time.ParseInLocation(layout, value, location); err == nil {
+			return instant, nil
+		}
+	}
+	return time.Time{}, fault.Userf("%q is not a time such as '2025-12-27 23:30:00' or '2025-12-27 23:30:00+05:30'", text)
 }
 
 func parseVersion(text string) (int64, error) {

@@ -44,7 +44,11 @@ func (b *binder) applyPolicies(ctx context.Context, dataset store.Readable, rows
 			subject, _ = b.forOwner(ctx, dataset.Dataset, subject) // on failure, less is told
 			return relation{}, broken(subject, err)
 		}
-		view, err := b.stored(ctx, dataset.Dataset, subject, "SELECT "+selected+" FROM "+input+condition, policy.AuthorID, scope{input: rows.view})
+		by := author{policy.AuthorID, dataset.Ref()}
+		if policy.Function != nil {
+			by.of = store.FunctionClass.Named(policy.FunctionName)
+		}
+		view, err := b.stored(ctx, dataset.Dataset, subject, "SELECT "+selected+" FROM "+input+condition, by, scope{input: rows.view})
 		if err != nil {
 			return relation{}, err
 		}
@@ -59,7 +63,9 @@ func original(column int) string { return schema.InternalPrefix + "column_" + st
 // a view, and the policy's expression over those.
 func policyInput(policy store.Policy, columns schema.Columns, view string) (input, expression string, err error) {
 	selected := []string{"*"}
-	if policy.Function == nil {
+	if policy.Function == nil && policy.Expression == "" {
+		return "", "", fault.Userf("its function was dropped: set another, or drop it, with ALTER TABLE")
+	} else if policy.Function == nil {
 		for i, column := range columns {
 			selected = append(selected, original(i)+" AS "+column.Quoted())
 		}

@@ -42,6 +42,9 @@ func (q Queries) Drop(ctx context.Context, object Object) error {
 		if err := q.discardOtherGenerations(ctx, Table{DatasetID: object.ID}); err != nil {
 			return err
 		}
+		if err := q.setPoliciesAside(ctx, object); err != nil {
+			return err
+		}
 		// Fences out a step that began before the drop.
 		_, err := q.db.Exec(ctx, `
 			UPDATE pipelines SET version = version + 1 WHERE id = (SELECT pipeline_id FROM datasets WHERE id = $1)`, object.ID)

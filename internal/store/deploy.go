@@ -108,7 +108,10 @@ func (q Queries) declareDataset(ctx context.Context, pipeline Object, d Declared
 	if err != nil {
 		return 0, fmt.Errorf("create %s %s: %w", d.Kind, d.Name, err)
 	}
-	return object.ID, nil
+	if existing.ID == 0 {
+		err = q.restorePolicies(ctx, object, pipeline)
+	}
+	return object.ID, err
 }
 
 // checkClaim refuses a name that is taken by something else.

@@ -38,7 +38,8 @@ type Policy struct {
 	Column string
 	// Expression, over the dataset's columns, is set if a deploy declared the policy.
 	Expression string
-	// Otherwise Function is applied to the columns named in Arguments.
+	// Otherwise Function is applied to the columns named in Arguments. If it was dropped
+	// while the dataset was, it is nil too, and the policy denies every read.
 	Function     *Function
 	FunctionName string
 	Arguments    []string
@@ -101,4 +102,32 @@ func (q Queries) SetPolicy(ctx context.Context, datasetID int64, column string, 
 func (q Queries) DropPolicy(ctx context.Context, datasetID int64, column string) error {
 	_, err := q.db.Exec(ctx, `DELETE FROM policies WHERE dataset_id = $1 AND column_name = lower($2)`, datasetID, column)
 	return err
+}
+
+// setPoliciesAside keeps what ALTER TABLE set on a dataset that is about to be dropped.
+// Grants on its schema outlast it, and its pipeline may make it again at any time.
+func (q Queries) setPoliciesAside(ctx context.Context, dataset Object) error {
+	_, err := q.db.Exec(ctx, `
+		INSERT INTO dropped_policies
+		SELECT $2, d.pipeline_id, coalesce(pipeline.owner_id, $3), column_name, function_id, arguments
+		FROM policies JOIN datasets d ON d.id = dataset_id LEFT JOIN objects pipeline ON pipeline.id = d.pipeline_id
+		WHERE dataset_id = $1 AND expression IS NULL`, dataset.ID, dataset.Name, dataset.OwnerID)
+	if err != nil {
+		return fmt.Errorf("keep the row filter and masks of %s: %w", dataset.Name, err)
+	}
+	return nil
+}
+
+// restorePolicies gives a new dataset those that were set aside under its name. Someone
+// else who takes the name neither gets them nor uses them up.
+func (q Queries) restorePolicies(ctx context.Context, dataset, pipeline Object) error {
+	_, err := q.db.Exec(ctx, `
+		WITH kept AS (DELETE FROM dropped_policies WHERE dataset_name = $2 AND (pipeline_id = $3 OR owner_id = $4) RETURNING *)
+		INSERT INTO policies (dataset_id, column_name, function_id, arguments)
+		SELECT $1, column_name, function_id, arguments FROM kept ON CONFLICT DO NOTHING`,
+		dataset.ID, dataset.Name, pipeline.ID, pipeline.OwnerID)
+	if err != nil {
+		return fmt.Errorf("restore the row filter and masks of %s: %w", dataset.Name, err)
+	}
+	return nil
 }
