@@ -68,7 +68,7 @@ func describe(r *http.Request, err error) (*Error, int) {
 	if r.Context().Err() == nil {
 		slog.Error("request failed", "route", r.Pattern, "error", err)
 	}
-	body.Code = codeUnavailable
+	body.Code, body.Message = codeUnavailable, fault.Public(err)
 	return body, http.StatusServiceUnavailable
 }
 

@@ -75,7 +75,7 @@ func (s *Server) deploy(ctx context.Context, c call, in Deployment) (Deployed, e
 		return Deployed{}, err
 	}
 	if err := s.Dispatcher.Declare(ctx, pipeline, schedule, !in.ForRun); err != nil {
-		return Deployed{}, fmt.Errorf("%s is deployed, but not its schedule; deploy it again: %w", pipeline.Name, err)
+		return Deployed{}, fault.Publicf(err, "%s is deployed, but not its schedule; deploy it again", pipeline.Name)
 	}
 	return Deployed{described, warnings}, nil
 }

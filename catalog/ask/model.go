@@ -73,7 +73,7 @@ func (m *model) complete(ctx context.Context, messages chat) (reply, error) {
 	case ctx.Err() != nil:
 		return reply{}, ctx.Err()
 	case err != nil && limited.Err() != nil:
-		return reply{}, fmt.Errorf("the model %s did not answer within %s", m.Model, m.Timeout)
+		return reply{}, fault.Publicf(nil, "the model %s did not answer within %s", m.Model, m.Timeout)
 	case err != nil:
 		return reply{}, m.failure(err)
 	case completion == nil || len(completion.Choices) == 0:
@@ -101,7 +101,7 @@ func (m *model) failure(cause error) error {
 		detail = strings.ReplaceAll(detail, m.APIKey, "[key]")
 	}
 	slog.Error("call the language model", "model", m.Model, "error", clip(detail, maxProseBytes))
-	return fmt.Errorf("the model %s %s: the service's log says more", m.Model, outcome)
+	return fault.Publicf(nil, "the model %s %s: the service's log says more", m.Model, outcome)
 }
 
 var (

@@ -78,7 +78,7 @@ func (d *Dispatcher) Start(ctx context.Context, pipeline store.Pipeline, run sto
 	kind, input := workflowFor(pipeline, run.Continuous)
 	options := client.StartWorkflowOptions{ID: run.WorkflowID, TaskQueue: workflows.TaskQueue}
 	if _, err := temporal.ExecuteWorkflow(ctx, options, kind, input); err != nil {
-		err = fmt.Errorf("start the workflow in Temporal: %w", err)
+		err = fault.Publicf(err, "could not start the workflow in Temporal")
 		return store.Run{}, errors.Join(err, d.Store.SetRunState(context.WithoutCancel(ctx), run, store.RunFailed, err.Error()))
 	}
 	return run, nil
@@ -153,7 +153,7 @@ func (d *Dispatcher) describe(ctx context.Context, pipeline store.Pipeline, run 
 	if isNotFound(err) {
 		return enums.WORKFLOW_EXECUTION_STATUS_UNSPECIFIED, nil, nil
 	} else if err != nil {
-		return 0, nil, fmt.Errorf("ask Temporal about workflow %s: %w", run.WorkflowID, err)
+		return 0, nil, fault.Publicf(err, "could not ask Temporal about workflow %s", run.WorkflowID)
 	}
 	info := described.RawResponse.GetWorkflowExecutionInfo()
 	if kind, _ := workflowFor(pipeline, run.Continuous); info.GetType().GetName() != kind { // its id was used again
@@ -210,7 +210,7 @@ func (d *Dispatcher) tell(ctx context.Context, pipeline store.Pipeline, run stor
 		}
 	}
 	if err != nil && !isNotFound(err) {
-		return fmt.Errorf("reach workflow %s in Temporal: %w", run.WorkflowID, err)
+		return fault.Publicf(err, "could not reach workflow %s in Temporal", run.WorkflowID)
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package dispatch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
+	"sluice/internal/fault"
 	"sluice/internal/project"
 	"sluice/internal/store"
 	"sluice/workflows"
@@ -150,7 +150,7 @@ func (d *Dispatcher) withSchedules(ctx context.Context, pipeline store.Pipeline,
 		err = awaitScheduler(ctx, func() error { return use(temporal.ScheduleClient()) })
 	}
 	if err != nil {
-		return fmt.Errorf("reach the schedules in Temporal: %w", err)
+		return fault.Publicf(err, "could not reach the schedules in Temporal")
 	}
 	return nil
 }
