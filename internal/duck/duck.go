@@ -38,6 +38,8 @@ func Open(ctx context.Context, config Config) (*sql.DB, error) {
 		"autoinstall_known_extensions": {"false"},
 		"autoload_known_extensions":    {"false"},
 		"allow_community_extensions":   {"false"},
+		// With threads that write in the background, a COPY whose query fails can deadlock.
+		"async_threads": {"0"},
 	}
 	if config.MemoryBytes > 0 {
 		settings.Set("memory_limit", strconv.FormatInt(config.MemoryBytes, 10)+"B")
