@@ -39,7 +39,11 @@ type soaking struct {
 
 // soak shows whether anything grows with time that should not.
 func soak(ctx context.Context, s settings) error {
+	if err := s.arena.startServices(ctx, s); err != nil {
+		return err
+	}
 	return withStack(ctx, s, func(st *stack) error {
+		st.KafkaBrokers = s.arena.brokers // the stack's own would keep every message in its memory
 		if err := prepareFinGuard(ctx, st, time.Now()); err != nil {
 			return err
 		}
@@ -186,10 +190,10 @@ func (k *soaking) describe(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer temporal.Close()
-	workflow, err := temporal.DescribeWorkflowExecution(ctx, workflowID, "")
+	workflow, err := temporal.DescribeWorkflow(ctx, workflowID, "")
 	if err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("memory %s; alerts %s; %d live files; catalog %d MB, of which audit %d MB; %d events of Temporal history",
-		measureTree(k.dev.Process.Pid), latencies.percentiles(), files, bytes/1e6, auditBytes/1e6, workflow.GetWorkflowExecutionInfo().GetHistoryLength()), nil
+		measureTree(k.dev.Process.Pid), latencies.percentiles(), files, bytes/1e6, auditBytes/1e6, workflow.HistoryLength), nil
 }
