@@ -79,7 +79,7 @@ func list(folder fs.FS) ([]string, error) {
 	case pipeline && job:
 		return nil, errors.New("it has both a pipeline.yml and a job.yml; move the job to a folder of its own")
 	case !pipeline && !job:
-		return nil, errors.New("it is not a folder with a pipeline.yml or a job.yml")
+		return nil, errors.New("it is not a folder with a pipeline.yml or a job.yml: name one that is, or make one with `sluice init`")
 	case job:
 		_, err := size(folder, JobFile)
 		return []string{JobFile}, err
