@@ -10,8 +10,8 @@ import (
 )
 
 var (
-	// sluiceCall ends at the first sign, outside quotes, that ends a command for the shell.
-	sluiceCall = regexp.MustCompile(`(?m)(?:^|[ (/])sluice((?: +(?:'[^']*'|"[^"]*"|[^\s'"|<>()#;&])+)+)`)
+	// sluiceCall begins and ends where a command does for the shell.
+	sluiceCall = regexp.MustCompile(`(?m)(?:^ *|\(|[|)] |=\S+ |bin/)sluice((?: +(?:'[^']*'|"[^"]*"|[^\s'"|<>()#;&])+)+)`)
 	shellWord  = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|[^\s'"])+`)
 	comment    = regexp.MustCompile(`(?m)(^| )# .*`)
 )
