@@ -156,7 +156,7 @@ func (l *lane) now(ctx context.Context) (time.Time, error) {
 }
 
 func (l *lane) setClock(ctx context.Context, clock time.Time) error {
-	_, err := l.step.Exec(ctx, "SET VARIABLE "+planner.ClockVariable+" = "+timestamp(clock))
+	_, err := l.conn.ExecContext(ctx, "SET VARIABLE "+planner.ClockVariable+" = $1::TIMESTAMPTZ", clock.UTC().Format(time.RFC3339Nano))
 	l.clock, l.clockSet = clock, err == nil
 	return err
 }
@@ -164,10 +164,6 @@ func (l *lane) setClock(ctx context.Context, clock time.Time) error {
 // laterThan is the time now, or just after the one given if the machine's clock is behind that.
 func laterThan(earlier time.Time) time.Time {
 	return slices.MaxFunc([]time.Time{time.Now().Truncate(time.Microsecond), earlier.Add(time.Microsecond)}, time.Time.Compare).UTC()
-}
-
-func timestamp(t time.Time) string {
-	return "TIMESTAMPTZ " + duck.String(t.UTC().Format(time.RFC3339Nano))
 }
 
 // log adds an event to the lane's next commit.

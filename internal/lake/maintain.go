@@ -21,7 +21,7 @@ const (
 	leastGrowth = 3
 	// A file of ampleRows costs a reader little more than its rows do, so it is left
 	// alone until a table has manyFiles. A backlog is then written only once.
-	ampleRows = 100_000
+	ampleRows = 50_000
 	manyFiles = 128
 	// candidateFiles and compactionsPerCall bound the work of one call.
 	candidateFiles     = 1000

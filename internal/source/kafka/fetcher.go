@@ -30,7 +30,7 @@ var consumerSettings = kafka.ConfigMap{
 	"isolation.level":          "read_committed",
 	"enable.partition.eof":     true,
 	"check.crcs":               true,
-	"fetch.wait.max.ms":        100,
+	"fetch.wait.max.ms":        250,
 	"fetch.error.backoff.ms":   100,
 	"fetch.queue.backoff.ms":   10, // the default idles for a second whenever the queue fills
 	// The defaults hold some 150 MB beside the slices.
@@ -52,6 +52,9 @@ type fetcher struct {
 	assignment []kafka.TopicPartition
 	current    *partition // of the last message, since they come in runs
 
+	// heard is when a round last had messages.
+	heard time.Time
+
 	behind     int // partitions not yet fetched to their end
 	aheadBytes int64
 	paused     []kafka.TopicPartition
@@ -65,7 +68,7 @@ func newFetcher(config kafka.ConfigMap, partitions []*partition) (*fetcher, erro
 	if err != nil {
 		return nil, fmt.Errorf("configure the Kafka consumer: %w", kafkaconfig.Classify(err))
 	}
-	f := &fetcher{consumer: consumer, partitions: map[partitionID]*partition{}}
+	f := &fetcher{consumer: consumer, partitions: map[partitionID]*partition{}, heard: time.Now()}
 	for _, p := range partitions {
 		f.partitions[p.id] = p
 		f.assignment = append(f.assignment, p.id.at(p.fetched))
@@ -83,6 +86,9 @@ func (f *fetcher) beginRound() error {
 		if p.fetched < p.end {
 			f.behind++
 		}
+	}
+	if f.behind > 0 {
+		f.heard = time.Now()
 	}
 	paused := f.paused
 	if f.paused = nil; paused == nil {

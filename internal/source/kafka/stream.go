@@ -26,6 +26,8 @@ const (
 	checkInterval = 100 * time.Millisecond
 	// lagInterval is how stale the lag may be while a round lasts.
 	lagInterval = time.Second
+	// A message ends a wait at once. Without any, the brokers are asked less often as time passes.
+	quietPerLook, mostQuietLook = 5, 2 * time.Second
 	// stallTimeout is how long messages that are known to exist may take to come.
 	stallTimeout = 45 * time.Second
 )
@@ -150,7 +152,7 @@ func (s *stream) fetch(ctx context.Context) (err error) {
 		}
 	}
 	if s.lag() == 0 {
-		if err := s.fetcher.awaitNext(ctx, source.PollInterval); err != nil {
+		if err := s.fetcher.awaitNext(ctx, min(max(source.PollInterval, time.Since(s.fetcher.heard)/quietPerLook), mostQuietLook)); err != nil {
 			return err
 		}
 		if err := s.look(ctx); err != nil {
