@@ -31,9 +31,11 @@ func TestMain(m *testing.M) { stacktest.Main(m) }
 type world struct {
 	t *testing.T
 	*engine.Engine
-	dir     string
-	reader  *sql.DB
-	lastRun store.Run
+	dir string
+	// catalogURL is the catalog database's.
+	catalogURL string
+	reader     *sql.DB
+	lastRun    store.Run
 	// landed is the modification time of the last file written.
 	landed time.Time
 }
@@ -52,10 +54,11 @@ func must[T any](value T, err error) func(*testing.T) T {
 
 func newWorld(t *testing.T) *world {
 	ctx, home := t.Context(), t.TempDir()
-	catalog := must(store.Open(ctx, stacktest.Postgres(t)))(t)
+	url := stacktest.Postgres(t)
+	catalog := must(store.Open(ctx, url))(t)
 	t.Cleanup(catalog.Close)
 	warehouse := must(lake.Open(ctx, catalog, lake.Config{Warehouse: filepath.Join(home, "warehouse"), CacheDir: filepath.Join(home, "cache")}))(t)
-	w := &world{t: t, dir: t.TempDir(), reader: must(duck.Open(ctx, duck.Config{}))(t), landed: time.Now().Add(-time.Hour), Engine: &engine.Engine{
+	w := &world{t: t, dir: t.TempDir(), catalogURL: url, reader: must(duck.Open(ctx, duck.Config{}))(t), landed: time.Now().Add(-time.Hour), Engine: &engine.Engine{
 		Store: catalog, Lake: warehouse, Access: must(access.New(ctx, catalog, home))(t),
 		Secrets: secret.NewVault(catalog.Queries, filepath.Join(home, "key")), ScratchDir: filepath.Join(home, "scratch"),
 	}}
@@ -105,7 +108,12 @@ func (w *world) run(dir string, run store.Run) error {
 	if err != nil {
 		return err
 	}
-	return w.Run(w.t.Context(), run, func() {})
+	state := store.RunCompleted
+	if err = w.Run(w.t.Context(), run, func() {}); err != nil {
+		state = store.RunFailed
+	}
+	w.ok(w.Store.SetRunState(w.t.Context(), run, state, ""))
+	return err
 }
 
 // stream runs a pipeline continuously until the function it returns is called.

@@ -124,17 +124,21 @@ func (f *flow) dropProgram() {
 }
 
 // misfit says why a flow cannot carry on from the checkpoint with a program, or is "".
-// With no edit, operators follow their inputs' new columns by themselves.
+// With no edit, operators follow their inputs' new columns, and a new translation, by
+// themselves. Only a merge's part of the signature, which is the last, must then stay.
 func (c checkpoint) misfit(flow *planner.Flow, program *planner.Program) string {
 	edited := c.Fingerprint != flow.Fingerprint
-	if c.Signature == "" || flow.Kind == planner.Recompute || !edited && flow.Kind != planner.Merge {
+	if c.Signature == "" || flow.Kind == planner.Recompute {
+		return ""
+	}
+	if !edited && (program.CDC == nil || strings.HasSuffix(c.Signature, program.CDC.Signature())) {
 		return ""
 	}
 	if c.Signature != program.Signature {
 		return fmt.Sprintf("it was %s and is now %s", c.Signature, program.Signature)
 	}
 	for _, column := range program.Kept() {
-		if edited && !slices.Contains(c.Kept, column) {
+		if !slices.Contains(c.Kept, column) {
 			return "it now needs " + column + ", which it has not kept"
 		}
 	}

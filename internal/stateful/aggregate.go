@@ -18,6 +18,8 @@ type Grouping struct {
 	// Input gives Columns, among them Keys and ExpiryColumn.
 	Input         Query
 	Columns, Keys schema.Columns
+	// Computed are those of Columns whose names depend on how the query was translated.
+	Computed []string
 	// Late is nil if no key is an event time, and then nothing expires.
 	Late *Lateness
 }
@@ -47,6 +49,7 @@ type Aggregate struct {
 func (a *Aggregate) Tables() []*Table {
 	if a.groups == nil {
 		a.groups = newTable(a.Name, "its groups", a.Columns)
+		a.groups.computed = a.Computed
 	}
 	return []*Table{a.groups}
 }
@@ -122,7 +125,7 @@ type Distinct struct {
 func (d *Distinct) Tables() []*Table {
 	if d.seen == nil {
 		d.seen = newTable(d.Name, "de-duplication", d.Columns)
-		d.seen.followsInput = true
+		d.seen.followsInput, d.seen.computed = true, d.Computed
 	}
 	return []*Table{d.seen}
 }

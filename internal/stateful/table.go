@@ -31,6 +31,8 @@ type Table struct {
 	columns schema.Columns
 	// followsInput means that a column which is new in the input is NULL in old rows.
 	followsInput bool
+	// computed are the columns that a new translation of the same query may rename.
+	computed []string
 	// files means that old rows may be left out of the copy.
 	files bool
 
@@ -79,33 +81,11 @@ func (t *Table) Open(ctx context.Context, s *Step) (err error) {
 	}
 	rows := t.columns.EmptyQuery()
 	if !s.Reset && t.log.Rows > 0 {
-		if rows, err = t.load(ctx); err != nil {
+		if rows, err = t.load(ctx, s); err != nil {
 			return err
 		}
 	}
 	return t.fill(ctx, s, rows)
-}
-
-func (t *Table) load(ctx context.Context) (string, error) {
-	values := "*"
-	for _, column := range t.stored() {
-		switch i := t.log.Columns.Index(column.Name); {
-		case i < 0 && t.followsInput:
-			values += ", NULL AS " + column.Quoted()
-		case i < 0:
-			return "", fault.Userf("what it has kept for %s no longer suits its input: rebuild the table with --full-refresh", t.holds)
-		case !widens(t.log.Columns[i].Type, column.Type):
-			return "", fault.Userf("it has kept a %s for %s, and now needs a %s: undo the change, or rebuild the table with --full-refresh", t.log.Columns[i].Type, t.holds, column.Type)
-		}
-	}
-	scan, err := t.log.ScanAll(ctx)
-	return "SELECT " + values + " FROM (" + scan + ")", err
-}
-
-// widens allows for a sum of whole numbers, which is kept as a decimal, whose column
-// has become a DOUBLE.
-func widens(from, to schema.Type) bool {
-	return from.FitsIn(to) || from.Equal(schema.DecimalOf(38, 0)) && to.Kind == schema.Double
 }
 
 // fill replaces the copy. Deleting rows from it would not give their memory back.

@@ -20,6 +20,8 @@ type grouper struct {
 	keys, values []stored
 	partials     []partial
 	taken        map[string]bool
+	// computed names the columns that are not just an input's.
+	computed []string
 	// clock is the key that is an event time, or nil.
 	clock *stored
 }
@@ -82,7 +84,13 @@ func (g *grouper) store(list *[]stored, n *sqltree.Node) string {
 }
 
 // nameFor names a column by its meaning, so that the order of a select list is free.
-func (g *grouper) nameFor(label string) string { return unique("c_"+digest(label), g.taken) }
+func (g *grouper) nameFor(label string) string {
+	name := unique("c_"+digest(label), g.taken)
+	if !slices.ContainsFunc(g.Inputs, func(in Input) bool { return in.Columns.Index(label) >= 0 }) {
+		g.computed = append(g.computed, name)
+	}
+	return name
+}
 
 // chooseClock picks the key by which groups expire, whatever the order of the keys.
 func (g *grouper) chooseClock() {
@@ -148,7 +156,7 @@ func selected(columns []stored) string {
 // grouping adds the expiry to a query that starts with the keys. Adjust says what a
 // NULL event time means.
 func (g *grouper) grouping(kind, rows, from string, adjust func(string) string) stateful.Grouping {
-	grouping, expiry := stateful.Grouping{Name: g.name(kind)}, bigint(stateful.Forever)
+	grouping, expiry := stateful.Grouping{Name: g.name(kind), Computed: g.computed}, bigint(stateful.Forever)
 	if clock := g.clock; clock != nil {
 		expiry = adjust(clock.time.lateAt(clock.name))
 		grouping.Late = g.lateness(clock.time, g.oncePerRow(adjust(clock.time.lateAt(clock.sql))), g.in, from)

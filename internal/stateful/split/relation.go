@@ -129,7 +129,6 @@ func (s *splitter) label(n *sqltree.Node, r relation) func() string {
 	}
 	n = n.Clone()
 	return sync.OnceValue(func() string {
-		s.restoreFirstSpellings(n)
 		for inner := range n.Walk() {
 			if c := r.find(inner); c != nil {
 				inner.SetName(c.label())
