@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"sluice/internal/access"
 	"sluice/internal/duck"
@@ -27,6 +28,9 @@ type foreignDataset struct {
 	waitingFor string
 	// audited means that the audit table has this run's reading of it.
 	audited bool
+	// stalled means that its pipeline was not keeping it current when that was asked.
+	stalled bool
+	asked   time.Time
 }
 
 func (d *foreignDataset) state(ctx context.Context) (token, waitingFor string, err error) {
@@ -110,6 +114,18 @@ func (e *Engine) resolveForeign(ctx context.Context, db duck.Session, owner stor
 		relation.Release()
 	}
 	return relation, err
+}
+
+// noteStall tells an outage of the table's pipeline from a source with nothing new. A
+// current flow's progress is up to two grains old.
+func (d *foreignDataset) noteStall(ctx context.Context) (err error) {
+	if time.Since(d.asked) < freshnessGrain {
+		return nil
+	}
+	if d.stalled, err = d.flow.pass.Store.Stalled(ctx, d.relation.Dataset, 3*freshnessGrain); err == nil {
+		d.asked = time.Now()
+	}
+	return err
 }
 
 // table is the generation behind a streamed dataset.

@@ -61,6 +61,9 @@ func (s *tableStream) look(ctx context.Context) (outlook, error) {
 		if _, waitingFor, err := s.foreign.state(ctx); err != nil || waitingFor != "" {
 			return outlook{waitingFor: waitingFor}, err
 		}
+		if err := s.foreign.noteStall(ctx); err != nil {
+			return outlook{}, err
+		}
 		s.table = s.foreign.table()
 	case s.input.Changes: // are read from the catalog
 		s.table = *s.own.committed.Load()
@@ -203,7 +206,7 @@ func (s *tableStream) reach(context.Context) reach {
 		latest = s.own.seenFrom(s.flow.lane)
 	}
 	at := reach{behind: !s.atLevel, exhausted: s.position.Version >= latest.Version}
-	if !at.exhausted || at.behind {
+	if !at.exhausted || at.behind || s.foreign != nil && s.foreign.stalled {
 		return at
 	}
 	at.asOf = time.Now()

@@ -124,6 +124,23 @@ func (q Queries) Progress(ctx context.Context, runID int64) ([]FlowProgress, err
 	return progress, nil
 }
 
+// Stalled reports that a table's pipeline is not bringing it up to date: its last run
+// neither completed nor goes on, or a flow into the table has failed or lags by over maxLag.
+func (q Queries) Stalled(ctx context.Context, table Dataset, maxLag time.Duration) (stalled bool, err error) {
+	err = q.db.QueryRow(ctx, `
+		SELECT EXISTS (
+			SELECT FROM (SELECT id, state FROM runs WHERE pipeline_id = $1 ORDER BY id DESC LIMIT 1) r
+			WHERE state <> 'completed' AND (state <> 'running' OR EXISTS (
+				SELECT FROM run_flows, jsonb_to_record(progress) f(target text, state text, as_of timestamptz)
+				WHERE run_id = r.id AND right('.' || $2, length(f.target) + 1) = '.' || lower(f.target)
+					AND f.state <> 'completed' AND (f.state IN ('failed', 'retrying') OR f.as_of < now() - $3::interval))))`,
+		table.PipelineID, table.Name, maxLag).Scan(&stalled)
+	if err != nil {
+		return false, fmt.Errorf("read the progress of %s: %w", table.Name, err)
+	}
+	return stalled, nil
+}
+
 // KeepProgress forgets a run's flows other than those named, which a deploy has removed.
 func (q Queries) KeepProgress(ctx context.Context, runID int64, flows []string) error {
 	_, err := q.db.Exec(ctx, `DELETE FROM run_flows WHERE run_id = $1 AND progress->>'flow' <> ALL($2)`, runID, flows)
