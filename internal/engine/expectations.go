@@ -116,8 +116,7 @@ func (x *execution) quarantine(ctx context.Context, rejected string) error {
 		return nil
 	}
 	if x.target == nil {
-		x.warn("skipped input that it could not use; read the same input into a table to see it in quarantine")
-		return nil
+		return x.logRejected(ctx, rejected)
 	}
 	table, err := x.target.draft.Hidden(ctx, store.QuarantineRole)
 	if err != nil {

@@ -191,3 +191,20 @@ func (x *execution) loopRows(ctx context.Context, query string) (all [][]lakeflo
 	}
 	return all, duck.Classify(rows.Err())
 }
+
+// maxLoggedRejects bounds how many rejected rows of a FOR EACH are named.
+const maxLoggedRejects = 100
+
+// logRejected stands in for the quarantine that a FOR EACH lacks. Its input is read
+// whole each time, so the rows are still there, and get their views once mended.
+func (x *execution) logRejected(ctx context.Context, rejected string) error {
+	var count int64
+	var named sql.NullString
+	err := x.lane.conn.QueryRowContext(ctx, fmt.Sprintf(`
+		SELECT count(*), array_to_string(list(concat_ws(':', origin, line) || ' (' || reason || ')' ORDER BY origin, line)[:%d], ', ')
+		FROM (%s)`, maxLoggedRejects, rejected)).Scan(&count, &named)
+	if count > 0 {
+		x.warn(fmt.Sprintf("made no view for %d of its input's rows: %s", count, named.String))
+	}
+	return duck.Classify(err)
+}

@@ -46,6 +46,7 @@ func (f *stagedFile) closeOldLine(oldSize int64) error {
 		if l.offset < oldSize {
 			f.oldLines, f.oldLineOpen = f.oldLines+1, true
 			if l.offset+int64(len(l.text)) > oldSize {
+				f.cutLine = l.number
 				f.rejectLine(l, "the start of this line was loaded as a row before the rest was appended; write whole lines, or rename a finished file into the folder")
 			}
 		}

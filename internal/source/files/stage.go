@@ -40,6 +40,8 @@ type stagedFile struct {
 	closedMark mark
 	// oldLineOpen is set if the earlier version's last line gave a row without a line end.
 	oldLineOpen bool
+	// cutLine is that line if it has grown since.
+	cutLine int64
 
 	layout      csvLayout
 	headerLines int64

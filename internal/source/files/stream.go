@@ -275,6 +275,9 @@ func (s *stream) reportChange(file *stagedFile) {
 	switch file.change {
 	case appended:
 		s.warnOnce(file.URL + " has grown since it was read; only the added lines are loaded")
+		if file.cutLine > 0 {
+			s.warnOnce(fmt.Sprintf("line %d of %s was loaded before its writer had finished it: that row is cut short, and the whole line is in quarantine", file.cutLine, file.URL))
+		}
 	case overwritten:
 		s.warnOnce(file.URL + " was overwritten, and its new content is not loaded; give it a new name, or set allowOverwrites => true")
 	}
