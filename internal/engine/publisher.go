@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -84,14 +83,10 @@ func (pub *publisher) publish(ctx context.Context, t *table) error {
 }
 
 func (u *update) publish(ctx context.Context, dataset store.Dataset) error {
-	err := u.Lake.Publish(ctx, u.db, dataset)
-	if err == nil {
-		err = u.Lake.Maintain(ctx, u.db, dataset)
+	if err := u.Lake.Publish(ctx, u.db, dataset); err != nil {
+		return err
 	}
-	if err != nil {
-		return fmt.Errorf("publish %s as Delta: %w", dataset.Name, err)
-	}
-	return nil
+	return u.Lake.Maintain(ctx, u.db, dataset)
 }
 
 // finish publishes all that the pass has committed.

@@ -28,7 +28,7 @@ func (l *Lake) Publish(ctx context.Context, db duck.Session, dataset store.Datas
 		return nil
 	}
 	if err := l.publish(ctx, db, dataset.ID); err != nil {
-		return fmt.Errorf("publish %s: %w", dataset.Name, err)
+		return fmt.Errorf("publish %s as Delta: %w", dataset.Name, err)
 	}
 	return nil
 }

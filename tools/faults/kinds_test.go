@@ -198,7 +198,7 @@ func (l *load) crashS3(ctx context.Context, _ *rand.Rand) error {
 }
 
 func (l *load) restartMail(ctx context.Context, random *rand.Rand) error {
-	l.mail.server.Close()
+	l.mail.stop()
 	pause(ctx, between(random, time.Second, 4*time.Second))
 	return l.mail.start()
 }

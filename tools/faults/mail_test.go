@@ -19,7 +19,7 @@ var alertInSubject = regexp.MustCompile(`\((\S+)\)`)
 // inbox is a mail server that remembers which alert went to whom.
 type inbox struct {
 	address string
-	server  *smtp.Server
+	stop    func()
 	// loseAnswer, if set, is closed by the next mail, which is kept but not acknowledged.
 	loseAnswer atomic.Pointer[chan struct{}]
 
@@ -34,9 +34,13 @@ func (b *inbox) start() error {
 	if err != nil {
 		return err
 	}
-	b.server = smtp.NewServer(smtp.BackendFunc(func(conn *smtp.Conn) (smtp.Session, error) { return &letter{inbox: b, conn: conn}, nil }))
-	b.server.ErrorLog = log.New(io.Discard, "", 0)
-	go b.server.Serve(listener) //nolint:errcheck // returns at Close
+	server := smtp.NewServer(smtp.BackendFunc(func(conn *smtp.Conn) (smtp.Session, error) { return &letter{inbox: b, conn: conn}, nil }))
+	server.ErrorLog = log.New(io.Discard, "", 0)
+	go server.Serve(listener) //nolint:errcheck // returns at Close
+	b.stop = func() {
+		server.Close()
+		listener.Close() // the server may not have taken it yet
+	}
 	return nil
 }
 

@@ -118,7 +118,7 @@ func newRig(t *testing.T) *rig {
 	r.kafka = judge.Kafka(t)
 	r.mail = &inbox{address: r.newAddress(), alerts: map[string]string{}}
 	must(t, r.mail.start())
-	t.Cleanup(func() { r.mail.server.Close() })
+	t.Cleanup(func() { r.mail.stop() })
 	must(t, errors.Join(r.temporal.await(t.Context()), r.s3.await(t.Context())))
 	r.startSluice()
 	return r
