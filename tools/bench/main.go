@@ -25,6 +25,7 @@ type settings struct {
 	scale   float64
 	warmUp  bool
 	systems []system
+	shapes  []shape
 	// keep leaves each temporary folder behind, to look into.
 	keep  bool
 	arena *arena
@@ -65,18 +66,20 @@ var benchmarks = []benchmark{
 	{"console", alertsWithConsole},
 	{"dashboard", dashboard},
 	{"queries", queries},
+	{"wide", wide},
 	{"soak", soak},
 }
 
 func main() {
-	s := settings{systems: allSystems, arena: &arena{peers: map[system]*peer{}}}
+	s := settings{systems: allSystems, shapes: shapes, arena: &arena{peers: map[system]*peer{}}}
 	flag.StringVar(&s.binary, "sluice", "bin/sluice", "the binary to time")
 	flag.IntVar(&s.repeats, "repeats", 5, "how often to repeat a short measurement")
 	flag.IntVar(&s.rounds, "rounds", 3, "how often to repeat a long side-by-side measurement")
-	flag.Float64Var(&s.scale, "scale", 1, "the size of the side-by-side inputs, as a share of the full size")
+	flag.Float64Var(&s.scale, "scale", 1, "the size of the side-by-side and wide inputs, as a share of the full size")
 	flag.BoolVar(&s.warmUp, "warm-up", true, "warm up the peers; without that their times are unfair")
 	flag.BoolVar(&s.arena.rocksDB, "spark-rocksdb", false, "keep Spark's state in RocksDB, not on the heap")
 	flag.Func("systems", "which to run side by side (default sluice,spark,flink)", s.chooseSystems)
+	flag.Func("shapes", "which shapes wide times (default all)", s.chooseShapes)
 	flag.BoolVar(&s.keep, "keep", false, "keep each temporary folder")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

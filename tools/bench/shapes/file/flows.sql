@@ -1,0 +1,1 @@
+CREATE OR REFRESH STREAMING TABLE result AS SELECT * FROM STREAM read_files('${.Landing}', format => 'csv');

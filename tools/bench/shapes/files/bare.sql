@@ -1,0 +1,1 @@
+FROM read_csv('${.Landing}/*', auto_detect = false, header = true, columns = {'id': 'INT', 'name': 'TEXT'})

@@ -1,0 +1,1 @@
+FROM '${.Landing}/orders*.parquet' JOIN '${.Landing}/payments*.parquet' USING (id)

@@ -1,0 +1,1 @@
+SELECT count(*) = ${.Size} AND sum(version) = ${.Size} FROM ${.Name}.main.result

@@ -1,0 +1,1 @@
+SELECT sum(clicks) = ${.Size} AND count(*) = ${.Size} // 10 FROM ${.Name}.main.result

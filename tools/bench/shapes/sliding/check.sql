@@ -1,0 +1,1 @@
+SELECT sum(readings) = 10 * ${.Size} FROM ${.Name}.main.result

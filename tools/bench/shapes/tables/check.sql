@@ -1,0 +1,1 @@
+SELECT count(*) = 100000 AND bool_and(hops = ${.Size}) FROM ${.Name}.main.result
