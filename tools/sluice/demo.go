@@ -92,6 +92,12 @@ func withDevStack(ctx context.Context, use func(context.Context) error) error {
 }
 
 func runDemo(ctx context.Context, chosen []example, once bool) error {
+	if !serviceLasts() {
+		// The host would install it too, but where the user cannot see why the demo waits.
+		if _, err := localstack.TemporalCLI(ctx); err != nil {
+			return err
+		}
+	}
 	c, err := connect(ctx, "--eager")
 	if err != nil {
 		return err
