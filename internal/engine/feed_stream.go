@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -28,6 +29,9 @@ type sourceStream struct {
 	unseen string
 	known  bool
 	at     reach
+	// backlogAt is when the first of the partial slices just taken was read. The source
+	// fixed their end then, so the last of them is no more current than that.
+	backlogAt time.Time
 }
 
 // arrival is the outcome of one read. Without a slice or a round, nothing was there.
@@ -109,7 +113,7 @@ func (s *sourceStream) receive(ctx context.Context) {
 			s.held = &next
 			return
 		}
-		s.at = reach{exhausted: next.ended, asOf: next.at}
+		s.at, s.backlogAt = reach{exhausted: next.ended, asOf: next.at}, time.Time{}
 		s.permit.raise()
 	}
 }
@@ -134,8 +138,9 @@ func (s *sourceStream) take(context.Context) (*source.Slice, error) {
 	}
 	slice, lane := s.held.slice, s.flow.lane
 	slice.Shape = s.shape
+	s.backlogAt = cmp.Or(s.backlogAt, s.held.at)
 	if s.at.behind = slice.Partial; !slice.Partial {
-		s.at.asOf = s.held.at
+		s.at.asOf, s.backlogAt = s.backlogAt, time.Time{}
 	}
 	s.held = nil
 	s.crew.keepAhead(lane.clock)

@@ -38,6 +38,8 @@ type tableStream struct {
 	// level is the next version to stop at because the table had caught up there.
 	level   int64
 	atLevel bool
+	// levelAsOf is the time up to which that version has all of the table's input.
+	levelAsOf time.Time
 	// ofPart means that it is a shard's, whose versions are not the table's.
 	ofPart bool
 }
@@ -55,7 +57,7 @@ func (f *flow) openTableStream(input *planner.Input) (*tableStream, error) {
 }
 
 func (s *tableStream) look(ctx context.Context) (outlook, error) {
-	name := s.flow.pass.plan.Short(s.input.Dataset)
+	name, asOf := s.flow.pass.plan.Short(s.input.Dataset), s.upstreamAsOf()
 	switch {
 	case s.foreign != nil:
 		if _, waitingFor, err := s.foreign.state(ctx); err != nil || waitingFor != "" {
@@ -83,7 +85,7 @@ func (s *tableStream) look(ctx context.Context) (outlook, error) {
 	}
 	level := s.table.Loaded && !s.table.Partial
 	if level && s.level <= s.position.Version {
-		s.level = s.table.Version
+		s.level, s.levelAsOf = s.table.Version, asOf
 	}
 	s.atLevel = s.atLevel || level && s.position.Version >= s.table.Version
 	// Until the upstream flows end, a merge looks at how much they have written.
@@ -206,16 +208,25 @@ func (s *tableStream) reach(context.Context) reach {
 		latest = s.own.seenFrom(s.flow.lane)
 	}
 	at := reach{behind: !s.atLevel, exhausted: s.position.Version >= latest.Version}
-	if !at.exhausted || at.behind || s.foreign != nil && s.foreign.stalled {
-		return at
-	}
-	at.asOf = time.Now()
-	for _, upstream := range s.flow.upstream(func(in *planner.Input) bool { return in == s.input }) {
-		if asOf := time.Unix(0, upstream.asOf.Load()); upstream.Kind != planner.AppendOnce && asOf.Before(at.asOf) {
-			at.asOf = asOf
-		}
+	switch {
+	case at.behind, s.foreign != nil && s.foreign.stalled:
+	case at.exhausted:
+		at.asOf = s.upstreamAsOf()
+	case s.position.Version >= s.level: // a busy table has always moved on by now
+		at.asOf = s.levelAsOf
 	}
 	return at
+}
+
+// upstreamAsOf is the time up to which the flows that write the table have all of their input.
+func (s *tableStream) upstreamAsOf() time.Time {
+	earliest := time.Now()
+	for _, upstream := range s.flow.upstream(func(in *planner.Input) bool { return in == s.input }) {
+		if asOf := time.Unix(0, upstream.asOf.Load()); upstream.Kind != planner.AppendOnce && asOf.Before(earliest) {
+			earliest = asOf
+		}
+	}
+	return earliest
 }
 
 func (s *tableStream) close() {
