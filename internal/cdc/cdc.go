@@ -31,6 +31,7 @@ const (
 	deletes   = schema.InternalPrefix + "deletes"
 	truncates = schema.InternalPrefix + "truncates"
 	arrival   = schema.InternalPrefix + "arrival"
+	place     = schema.InternalPrefix + "place"
 )
 
 // Spec is one AUTO CDC flow. Its expressions are DuckDB SQL over the source's
@@ -48,6 +49,8 @@ type Spec struct {
 	// DeleteWhen and TruncateWhen are never NULL.
 	DeleteWhen   string
 	TruncateWhen string
+	// OthersTruncate means that another flow into the target has a TruncateWhen.
+	OthersTruncate bool
 	// KeepOnNull are the columns whose stored value a NULL leaves alone.
 	KeepOnNull schema.Columns
 	// History is SCD 2, in which a change to a Tracked column starts a version.
@@ -152,6 +155,17 @@ type merge struct {
 
 func (s Spec) replays() bool { return s.History || len(s.KeepOnNull) > 0 }
 
+func (s Spec) meetsTruncates() bool { return s.TruncateWhen != "false" || s.OthersTruncate }
+
+// place names the column that numbers a batch's events from 0. A user's column can hide
+// DuckDB's own, which costs nothing.
+func (s Spec) place() string {
+	if s.Columns.Index("rowid") >= 0 {
+		return place
+	}
+	return "rowid"
+}
+
 func (s Spec) with(more ...schema.Column) schema.Columns {
 	return append(s.Columns[:len(s.Columns):len(s.Columns)], more...)
 }
@@ -169,6 +183,9 @@ func (s Spec) events(changes string) string {
 	values := append(s.Values[:len(s.Values):len(s.Values)], s.Sequence, s.DeleteWhen, s.TruncateWhen)
 	for i, column := range s.eventColumns() {
 		values[i] += " AS " + column.Quoted()
+	}
+	if s.place() == place {
+		values = append(values, "row_number() OVER () - 1 AS "+place)
 	}
 	return "SELECT " + strings.Join(values, ", ") + " FROM (" + changes + ")"
 }

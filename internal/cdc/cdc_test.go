@@ -76,3 +76,17 @@ func TestApply_KeepsOnlyTheTombstonesThatMatter(t *testing.T) {
 		f.expect(fmt.Sprint("rows after upserts at ", late), "SELECT k, v FROM ("+f.rows()+")", latest)
 	}
 }
+
+func TestApply_AColumnNamedRowidIsLikeAnyOther(t *testing.T) {
+	for _, scd2 := range []bool{false, true} {
+		f := newFixture(t, "INT", scd2)
+		f.spec.Columns[1].Name = "ROWID"
+		f.apply("VALUES (1, 9, 1, 'upsert'), (1, 5, 1, 'upsert'), (2, 9, 1, 'upsert')")
+		f.apply("VALUES (3, 9, 2, 'upsert'), (3, 5, 2, 'upsert'), (4, 5, 1, 'upsert'), (4, 0, 3, 'upsert')")
+		want := "VALUES (1, 5), (2, 9), (3, 5), (4, 0)"
+		if scd2 {
+			want += ", (4, 5)"
+		}
+		f.expect(fmt.Sprint("rows with history ", scd2), "SELECT k, rowid FROM ("+f.rows()+")", want)
+	}
+}

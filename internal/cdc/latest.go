@@ -54,16 +54,16 @@ func (m *merge) keepLatest(ctx context.Context) (store.Counters, error) {
 // to each key.
 func (m *merge) dropSuperseded(ctx context.Context) error {
 	if m.truncating {
-		_, err := m.step.Exec(ctx, fmt.Sprintf(`DELETE FROM %[1]s e USING (SELECT %[2]s, rowid AS %[3]s FROM %[1]s WHERE %[4]s) t
-			WHERE %[5]s OR NOT %[6]s AND e.rowid < t.%[3]s`, m.events, sequence, arrival, truncates, m.older("e", "t"), m.older("t", "e")))
+		_, err := m.step.Exec(ctx, fmt.Sprintf(`DELETE FROM %[1]s e USING (SELECT %[2]s, %[7]s AS %[3]s FROM %[1]s WHERE %[4]s) t
+			WHERE %[5]s OR NOT %[6]s AND e.%[7]s < t.%[3]s`, m.events, sequence, arrival, truncates, m.older("e", "t"), m.older("t", "e"), m.place()))
 		if err != nil {
 			return err
 		}
 	}
 	// Most keys come once, so only those with a repeated hash are sorted.
-	_, err := m.step.Exec(ctx, fmt.Sprintf(`DELETE FROM %[1]s WHERE rowid IN (
-		SELECT e.rowid FROM %[1]s e WHERE NOT %[4]s AND hash(%[2]s) IN (SELECT hash(%[2]s) FROM %[1]s GROUP BY ALL HAVING count(*) > 1)
-		QUALIFY row_number() OVER (PARTITION BY %[2]s ORDER BY %[3]s DESC NULLS LAST, e.rowid DESC) > 1)`,
-		m.events, names(m.Keys), m.Order(sequence), truncates))
+	_, err := m.step.Exec(ctx, fmt.Sprintf(`DELETE FROM %[1]s WHERE %[5]s IN (
+		SELECT e.%[5]s FROM %[1]s e WHERE NOT %[4]s AND hash(%[2]s) IN (SELECT hash(%[2]s) FROM %[1]s GROUP BY ALL HAVING count(*) > 1)
+		QUALIFY row_number() OVER (PARTITION BY %[2]s ORDER BY %[3]s DESC NULLS LAST, e.%[5]s DESC) > 1)`,
+		m.events, names(m.Keys), m.Order(sequence), truncates, m.place()))
 	return err
 }

@@ -1,6 +1,7 @@
 package cdc
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -19,7 +20,8 @@ import (
 // among new ones, or keys that start with a region, make that span the whole table.
 // Files never change, so their ranges stay true, and a file without any is searched.
 const (
-	rangesRole = "key_ranges"
+	// rangesRole is followed by the keys' names, since ranges hold them by position.
+	rangesRole = "key_ranges of "
 	// indexedRows is the size from which a table's files get ranges.
 	indexedRows = 500_000
 	// aimedRanges are made for one file or batch. If its keys give more than
@@ -134,7 +136,7 @@ func among(sortedPaths []string, file store.File) bool {
 
 // storedRanges returns the hidden table, and a query for its rows.
 func (m *merge) storedRanges(ctx context.Context) (*draft.Table, string, error) {
-	index, err := m.target.Hidden(ctx, rangesRole)
+	index, err := m.target.Hidden(ctx, rangesRole+strings.ToLower(names(m.rangedKeys())))
 	if err != nil {
 		return nil, "", err
 	}
@@ -151,7 +153,7 @@ func (m *merge) storedRanges(ctx context.Context) (*draft.Table, string, error) 
 }
 
 func (m *merge) rangesOfFiles(ctx context.Context, table *draft.Table, files []store.File) (string, error) {
-	largest := slices.MaxFunc(files, func(a, b store.File) int { return int(a.Rows - b.Rows) })
+	largest := slices.MaxFunc(files, func(a, b store.File) int { return cmp.Compare(a.Rows, b.Rows) })
 	sample, err := table.Scan(ctx, []store.File{largest}, lake.ScanOptions{})
 	if err != nil {
 		return "", err

@@ -26,7 +26,7 @@ func (m *merge) replay(ctx context.Context) (store.Counters, error) {
 		return store.Counters{}, err
 	}
 	var lone string
-	if m.eventRows >= manyRows && m.TruncateWhen == "false" {
+	if m.eventRows >= manyRows && !m.meetsTruncates() {
 		if lone, all, err = m.setLoneAside(ctx, all); err != nil {
 			return store.Counters{}, err
 		}
@@ -100,9 +100,9 @@ func (m *merge) recordEvents(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	batch := fmt.Sprintf(`SELECT *, rowid + %d AS %s FROM %s`, stored.Rows, arrival, m.events)
+	batch := fmt.Sprintf(`SELECT %s, %s + %d AS %s FROM %s`, names(m.eventColumns()), m.place(), stored.Rows, arrival, m.events)
 	all := fmt.Sprintf(`%s UNION ALL SELECT %s FROM (%s)`, batch, names(columns), earlier)
-	if m.TruncateWhen != "false" && !m.truncating {
+	if m.meetsTruncates() && !m.truncating {
 		if earlier, err = stored.ScanAll(ctx); err != nil {
 			return "", err
 		}

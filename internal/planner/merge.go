@@ -34,6 +34,9 @@ func (b *binder) merge(ctx context.Context) error {
 	findings.Add(clauses.Position, err)
 	spec.TruncateWhen, err = b.condition(ctx, clauses.TruncateWhen)
 	findings.Add(clauses.Position, err)
+	spec.OthersTruncate = slices.ContainsFunc(b.flow.Target.Flows, func(f *Flow) bool {
+		return f != b.flow && f.CDC != nil && len(f.CDC.TruncateWhen) > 0
+	})
 	if spec.SequenceType.Contains(schema.Map) {
 		findings.Addf(clauses.Sequence[0].Position, "a map has no order, so it cannot be the sequence")
 	}
@@ -67,6 +70,21 @@ func (b *binder) merge(ctx context.Context) error {
 		Name: "AUTO CDC needs a key and a sequence", Action: lakeflow.Drop, Passes: "NOT (" + spec.Unusable() + ")", Implicit: true,
 	}}
 	return findings.Err()
+}
+
+// storage spells what the AUTO CDC flows into one table must agree on, since they share
+// its rows and its hidden tables.
+func storage(c *lakeflow.CDC) string {
+	keys := slices.SortedFunc(slices.Values(c.Keys), func(a, b lakeflow.ColumnName) int {
+		return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
+	})
+	kind := "SCD TYPE 1"
+	if c.History {
+		kind = "SCD TYPE 2"
+	} else if c.IgnoreNulls != nil {
+		kind += " with IGNORE NULL UPDATES"
+	}
+	return "KEYS (" + spellNames(keys) + ") and " + kind
 }
 
 // MirrorsTable reports whether the flow keeps a current copy of a Postgres table.
