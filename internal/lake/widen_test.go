@@ -3,6 +3,8 @@ package lake
 import (
 	"fmt"
 	"testing"
+
+	"sluice/internal/store"
 )
 
 const (
@@ -40,6 +42,12 @@ func TestWiden_KeepsRowsOrderAndVersions(t *testing.T) {
 			"s.b.c = 'x'": "2", "s.b.c IS NULL": "2", "s.b IS NULL": "2", "s.a > 5000000000": "2", "n < 5000000000": "2", "f > 1.5": "2", "l[1].b = 1": "2",
 		} {
 			equal(t, filter+" "+when, f.rows("SELECT count(*) FROM ("+all+") WHERE "+filter), want)
+		}
+		for i, file := range f.files(f.table)[:2] {
+			alone := f.scan(f.table.Columns, []store.File{file}, ScanOptions{})
+			equal(t, fmt.Sprint("bounds of file ", i, " ", when), f.rows("SELECT min(de), max(de), max(f) FROM ("+alone+")"),
+				"9007199254740993.000000000000000000,9007199254740993.000000000000000000,2.0")
+			equal(t, fmt.Sprint("a row of file ", i, " ", when), f.rows("SELECT count(*) > 0 FROM ("+alone+") WHERE de = 9007199254740993 AND f = 2"), "true")
 		}
 		f.publish()
 	}
