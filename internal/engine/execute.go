@@ -142,33 +142,6 @@ func (x *execution) take(ctx context.Context) (shapes []source.Shape, err error)
 	return shapes, nil
 }
 
-// bind plans the flow again if its inputs' columns have changed.
-func (x *execution) bind(ctx context.Context, shapes []source.Shape) (err error) {
-	f, growing := x.flow, x.refresh.growing
-	if f.program != nil && f.growing == growing && slices.EqualFunc(shapes, f.shapes, func(a, b source.Shape) bool { return a.Columns.Equal(b.Columns) }) {
-		return nil
-	}
-	var existing schema.Columns
-	if f.target != nil {
-		existing = f.target.draft.Columns
-	}
-	var program *planner.Program
-	if growing != nil {
-		program, err = f.pass.plan.BindGrowing(ctx, f.lane.conn, f.Flow, shapes, growing)
-	} else {
-		program, err = f.pass.plan.Bind(ctx, f.lane.conn, f.Flow, shapes, existing)
-	}
-	if err != nil {
-		return err
-	}
-	if misfit := f.checkpoint.misfit(f.Flow, program); misfit != "" {
-		return fault.Userf("%s: undo the change, or run with --full-refresh=%s", misfit, f.progress.Target)
-	}
-	f.dropProgram()
-	f.program, f.shapes, f.growing, f.kept = program, shapes, growing, program.Kept()
-	return nil
-}
-
 func (x *execution) write(ctx context.Context) error {
 	if x.Kind == planner.DefineView {
 		return x.defineView(ctx)

@@ -3,43 +3,13 @@ package engine
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	"sluice/internal/fault"
 	"sluice/internal/planner"
-	"sluice/internal/source"
-	"sluice/internal/stateful"
 	"sluice/internal/store"
 )
-
-// A continuous flow retries passing faults by itself, so that its neighbours go on.
-const (
-	firstRetry = time.Second
-	lastRetry  = 15 * time.Second
-)
-
-// checkpoint is what a flow stores with each commit.
-type checkpoint struct {
-	// Fingerprint and Signature are those of the flow that last ran, if any has.
-	Fingerprint string `json:"fingerprint"`
-	Signature   string `json:"signature"`
-	// Kept describes the columns of its state.
-	Kept []string `json:"kept,omitempty"`
-	// Positions are by input key.
-	Positions map[string]json.RawMessage `json:"positions"`
-	// Clock is the time of its last step, and ReadsClock whether that mattered.
-	Clock      time.Time `json:"clock"`
-	ReadsClock bool      `json:"reads_clock,omitempty"`
-	// EventTime is for a stream with watermarks, and Growth for a materialized view.
-	EventTime *stateful.Progress `json:"event_time,omitempty"`
-	Growth    *growth            `json:"growth,omitempty"`
-	// Unlogged is the work that the event log does not have yet.
-	Unlogged *store.Counters `json:"unlogged,omitempty"`
-}
 
 // flow is a planned flow at work in one lane.
 type flow struct {
@@ -47,20 +17,14 @@ type flow struct {
 	pass   *pass
 	lane   *lane
 	target *table // nil for views
+	feeds  []feed
 
-	stored     store.Flow
-	checkpoint checkpoint
-	// ledger and unsaved are what the next commit must store.
-	ledger  []store.LedgerEntry
-	unsaved bool
+	saving
+	binding
+	reporting
+	recovery
 
-	feeds   []feed
-	shapes  []source.Shape
-	program *planner.Program
-	kept    []string
-	// growing is the input that a materialized view's program can take in parts.
-	growing *planner.Input
-	traced  traced
+	traced traced
 	// round, while it runs, is the shards' work that takes the place of its program.
 	round *round
 	// readsHidden means that an error could quote what the owner may not see.
@@ -75,19 +39,6 @@ type flow struct {
 	behind bool
 	// asOf is the time, in Unix nanoseconds, up to which it has all of its input.
 	asOf atomic.Int64
-
-	progress, reported store.FlowProgress
-	lastLogged         time.Time
-	// notice is a warning that status shows while the flow runs.
-	notice      string
-	warnedAhead time.Time
-	failure     *FlowError
-	retryDelay  time.Duration
-	retryAt     time.Time
-	// stopped means that it has failed and will not try again in this pass, unless
-	// it has failedOn inputs that then change.
-	stopped  atomic.Bool
-	failedOn string
 }
 
 func (p *pass) openFlow(ctx context.Context, planned *planner.Flow) (*flow, error) {
@@ -95,9 +46,10 @@ func (p *pass) openFlow(ctx context.Context, planned *planner.Flow) (*flow, erro
 	if err != nil {
 		return nil, err
 	}
-	f := &flow{Flow: planned, pass: p, lane: lane, progress: store.FlowProgress{
+	f := &flow{Flow: planned, pass: p, lane: lane}
+	f.progress = store.FlowProgress{
 		Flow: planned.Name, Target: planned.Name, Order: slices.Index(p.plan.Flows, planned), State: store.FlowQueued,
-	}}
+	}
 	p.flows[planned], lane.flows = f, append(lane.flows, f)
 	if planned.Target != nil {
 		f.progress.Target, f.target = p.plan.Short(planned.Target.Name), p.tables[planned.Target.Name]
@@ -118,18 +70,6 @@ func (p *pass) openFlow(ctx context.Context, planned *planner.Flow) (*flow, erro
 		lane.clock = f.checkpoint.Clock
 	}
 	return f, nil
-}
-
-// loadCheckpoint takes up where the target's flow of that name left off.
-func (f *flow) loadCheckpoint(ctx context.Context, name string) (err error) {
-	if f.stored, err = f.pass.Store.EnsureFlow(ctx, f.target.committed.Load().ID, name); err != nil {
-		return err
-	}
-	f.checkpoint = checkpoint{}
-	if err := json.Unmarshal(f.stored.State, &f.checkpoint); err != nil {
-		return fmt.Errorf("read the checkpoint of flow %s: %w", name, err)
-	}
-	return nil
 }
 
 func (f *flow) ended() bool {
@@ -319,30 +259,5 @@ func (f *flow) conclude(ctx context.Context) {
 		f.setState(store.FlowRunning, f.notice)
 	default:
 		f.setState(store.FlowIdle, f.notice)
-	}
-}
-
-// fail drops all that the flow holds in memory, so that a retry starts from its
-// last commit.
-func (f *flow) fail(err error) {
-	f.lane.afterStep = append(f.lane.afterStep, f.closeFeeds)
-	f.dropProgram()
-	f.starved = false
-	repeated := f.failure != nil && f.failure.Cause.Error() == err.Error()
-	f.failure = f.blame(err)
-	state, level := store.FlowFailed, store.Error
-	if fault.ClassOf(err) == fault.Passing {
-		state, level = store.FlowRetrying, store.Warn
-	}
-	if state == store.FlowRetrying && f.pass.continuous {
-		f.retryDelay = min(max(firstRetry, 2*f.retryDelay), lastRetry)
-		f.retryAt = time.Now().Add(f.retryDelay)
-	} else {
-		f.stopped.Store(true)
-		f.noteFailedInputs()
-	}
-	f.setState(state, f.failure.Error())
-	if !repeated {
-		f.lane.log(store.Event{Level: level, Type: "flow_progress", Flow: f.Name, Message: f.failure.Error(), Details: progressDetails(state, store.Counters{})})
 	}
 }

@@ -13,6 +13,15 @@ import (
 // logInterval is how long a stream adds up its work for one line of the event log.
 const logInterval = 5 * time.Second
 
+// reporting is what status and the event log say of a flow.
+type reporting struct {
+	// reported is the progress that the catalog has.
+	progress, reported store.FlowProgress
+	// notice is a warning that status shows while the flow runs.
+	notice                  string
+	lastLogged, warnedAhead time.Time
+}
+
 func (f *flow) setState(state store.FlowState, message string) {
 	f.progress.State, f.progress.Message = state, message
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"sluice/internal/cdc"
@@ -112,35 +111,4 @@ func (x *execution) quarantineLate(ctx context.Context, rows string) (int64, err
 	before := x.counters.Quarantined
 	err := x.quarantine(ctx, fmt.Sprintf("SELECT reason, %s AS origin, NULL AS line, record FROM (%s)", duck.String(strings.ToValidUTF8(x.origin, "?")), rows))
 	return x.counters.Quarantined - before, err
-}
-
-// dropProgram forgets the program and its copies of the state, which may be ahead of
-// what has been committed.
-func (f *flow) dropProgram() {
-	for _, table := range f.program.Tables() {
-		_ = table.Close(context.Background(), f.lane.conn) // or else it goes with the connection
-	}
-	f.program, f.shapes = nil, nil
-}
-
-// misfit says why a flow cannot carry on from the checkpoint with a program, or is "".
-// With no edit, operators follow their inputs' new columns, and a new translation, by
-// themselves. Only a merge's part of the signature, which is the last, must then stay.
-func (c checkpoint) misfit(flow *planner.Flow, program *planner.Program) string {
-	edited := c.Fingerprint != flow.Fingerprint
-	if c.Signature == "" || flow.Kind == planner.Recompute {
-		return ""
-	}
-	if !edited && (program.CDC == nil || strings.HasSuffix(c.Signature, program.CDC.Signature())) {
-		return ""
-	}
-	if c.Signature != program.Signature {
-		return fmt.Sprintf("it was %s and is now %s", c.Signature, program.Signature)
-	}
-	for _, column := range program.Kept() {
-		if !slices.Contains(c.Kept, column) {
-			return "it now needs " + column + ", which it has not kept"
-		}
-	}
-	return ""
 }

@@ -4,7 +4,8 @@
 //
 // An operator's state is Tables. Each is a log in a hidden table of the flow's
 // target, written in the step's own commit, and a copy in DuckDB that is probed. The
-// copy is only a cache: after a failure, close the operators and plan new ones.
+// copy is only a cache: after a failure, close the operators and plan new ones. A join's
+// copy holds only its newest rows, and it reads the others from the log's files.
 //
 // Rows are never deleted one by one. Each carries the watermark at which it expires,
 // queries leave out those that have, and a table that is mostly dead is rewritten.
