@@ -160,5 +160,5 @@ func TestLostFile_NamesNoHiddenTable(t *testing.T) {
 	expect(t, "before", s.Run(north, countNorth), "100000")
 	s.Must(os.RemoveAll(filepath.Join(s.Lake.Location(store.Table{}), "shop")))
 	expect(t, "after", s.Run(north, "SELECT max(text) FROM "+northView.Name),
-		"error: IO Error: the details are withheld, because the query reads through a view, row filter or mask that hides data")
+		"error: the request could not be finished: the service's log says why")
 }
