@@ -67,6 +67,10 @@ func (l *load) conversion(s *scan) string {
 			values = append(values, "CAST("+in.typed+" AS "+f.Type.DuckDB()+") AS "+value)
 		case f.Type.Kind == schema.String:
 			values = append(values, in.text+" AS "+value)
+		case in.outline.Fits(f.Type):
+			read, misfit := l.parserOf(f).Outlined(text, f.Type)
+			texts, values = append(texts, in.text+" AS "+text), append(values, read+" AS "+value)
+			losses.add(in, i, misfit)
 		default:
 			texts, parsed = append(texts, l.standardText(s, f, in)+" AS "+text), append(parsed, i)
 			losses.add(in, i, l.parserOf(f).Misfit(text, value, f.Type))

@@ -42,6 +42,7 @@ func (l *load) jsonScan(ctx context.Context) (*scan, error) {
 		}
 		if l.hints.apply(column).Contains(schema.Decimal) {
 			s.inputs[i].text = typing.ExactMember("record", in.name, s.inputs[i].text)
+			s.inputs[i].outline = nil // its numbers may now be in quotes
 		}
 	}
 	if s.from = table; len(keys) > 0 {
@@ -66,9 +67,10 @@ func (l *load) findKeys(ctx context.Context, table string, s *scan) (broken bool
 		for _, key := range slices.Sorted(maps.Keys(members)) {
 			if _, known := places[key]; !known {
 				places[key] = len(s.inputs)
-				s.inputs = append(s.inputs, input{name: key, seen: schema.Of(schema.Void), exact: true, origin: l.files[file]})
+				s.inputs = append(s.inputs, input{name: key, seen: schema.Of(schema.Void), outline: &typing.Outline{}, exact: true, origin: l.files[file]})
 			}
 			in := &s.inputs[places[key]]
+			in.outline.Add(members[key])
 			if seen, i := typing.FromStructure(members[key]), l.fields.index(key); i < 0 {
 				in.seen = typing.Merge(in.seen, seen)
 			} else { // one record with text for an object must not hide another's new field

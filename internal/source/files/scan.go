@@ -35,6 +35,8 @@ type input struct {
 	typed string
 	// seen is the type that the format shows. It has no kind if all is text.
 	seen schema.Type
+	// outline is that of its values, if they are JSON.
+	outline *typing.Outline
 	// A name matches a field's ignoring case. An exact one must have the same case,
 	// and a loose one may also differ in spaces and underscores.
 	exact, loose bool
