@@ -5,15 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"sluice/internal/fault"
 )
-
-// Datasets lists all datasets by name.
-func (q Queries) Datasets(ctx context.Context) ([]Dataset, error) {
-	return all[Dataset](ctx, q, selectDatasets+`ORDER BY o.name`)
-}
 
 // SetComment replaces an object's comment.
 func (q Queries) SetComment(ctx context.Context, id int64, comment string) error {
@@ -74,7 +67,7 @@ func (q Queries) excludeRuns(ctx context.Context, object Object) error {
 	_, err = q.db.Exec(ctx, `
 		WITH patience AS MATERIALIZED (SELECT set_config('lock_timeout', $3, true))
 		SELECT pg_advisory_xact_lock($1, $2::bigint::int) FROM patience`, leaseLockSpace, pipeline.ID, milliseconds(handOverAllowance))
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == lockNotAvailable {
+	if isLockTimeout(err) {
 		return fault.Userf("cannot drop %s while pipeline %s runs: stop it with `sluice stop %[2]s`", object.Ref(), pipeline.Name)
 	}
 	return err

@@ -66,3 +66,8 @@ func (q Queries) Dataset(ctx context.Context, name string) (Dataset, error) {
 func (q Queries) PipelineDatasets(ctx context.Context, pipelineID int64) ([]Dataset, error) {
 	return all[Dataset](ctx, q, selectDatasets+`WHERE d.pipeline_id = $1 ORDER BY o.name`, pipelineID)
 }
+
+// Datasets lists all datasets by name.
+func (q Queries) Datasets(ctx context.Context) ([]Dataset, error) {
+	return all[Dataset](ctx, q, selectDatasets+`ORDER BY o.name`)
+}

@@ -39,7 +39,7 @@ type DeclaredDataset struct {
 // Deploy stores a definition and makes the datasets that it newly declares.
 // Those that it no longer declares stay as they are. Call it in a transaction.
 func (q Queries) Deploy(ctx context.Context, d Deployment) (Pipeline, error) {
-	object, err := q.ensureObject(ctx, PipelineClass, strings.ToLower(d.Name), d.OwnerID)
+	object, err := q.EnsureObject(ctx, PipelineClass.Named(d.Name), d.OwnerID)
 	if err != nil {
 		return Pipeline{}, err
 	}
@@ -89,7 +89,7 @@ func (q Queries) declareDataset(ctx context.Context, pipeline Object, d Declared
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return 0, err
 	}
-	object, err := q.ensureObject(ctx, DatasetClass, d.Name, pipeline.OwnerID)
+	object, err := q.EnsureObject(ctx, Ref{DatasetClass, d.Name}, pipeline.OwnerID)
 	if err != nil {
 		return 0, err
 	}

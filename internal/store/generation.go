@@ -35,9 +35,9 @@ func (s *Store) Swap(ctx context.Context, lease *Lease, deployment int64, genera
 			_, err := q.db.Exec(ctx, `
 				WITH current AS (UPDATE tables SET first_version = version WHERE id = $2 RETURNING version),
 				history AS (
-					UPDATE table_versions SET committed_at = clock_timestamp(), operation = 'FULL REFRESH'
+					UPDATE table_versions SET committed_at = clock_timestamp(), operation = $3
 					WHERE table_id = $2 AND version = (TABLE current))
-				UPDATE datasets SET table_id = $2 WHERE id = $1`, table.DatasetID, table.ID)
+				UPDATE datasets SET table_id = $2 WHERE id = $1`, table.DatasetID, table.ID, FullRefreshOperation)
 			if err != nil {
 				return fmt.Errorf("swap in table %d: %w", table.ID, err)
 			}

@@ -63,11 +63,3 @@ func (q Queries) ForgetNotice(ctx context.Context, id int64) error {
 	_, err := q.db.Exec(ctx, `DELETE FROM notices WHERE id = $1`, id)
 	return err
 }
-
-// Behind is how long ago a flow of the run last had all of its input.
-func (f FlowProgress) Behind(run Run, now time.Time) time.Duration {
-	if f.AsOf.IsZero() { // an earlier release wrote it
-		return now.Sub(run.StartedAt)
-	}
-	return max(0, now.Sub(f.AsOf))
-}

@@ -81,13 +81,9 @@ const objectColumns = `o.id, o.class, o.name, o.owner_id, o.comment`
 // EnsureObject makes an object, and the catalog and schema above it, unless
 // they exist.
 func (q Queries) EnsureObject(ctx context.Context, ref Ref, ownerID int64) (Object, error) {
-	return q.ensureObject(ctx, ref.Class, ref.Name, ownerID)
-}
-
-func (q Queries) ensureObject(ctx context.Context, class Class, name string, ownerID int64) (Object, error) {
 	var parentID *int64
-	if ref, ok := (Ref{class, name}).Parent(); ok {
-		parent, err := q.EnsureObject(ctx, ref, ownerID)
+	if above, ok := ref.Parent(); ok {
+		parent, err := q.EnsureObject(ctx, above, ownerID)
 		if err != nil {
 			return Object{}, err
 		}
@@ -95,11 +91,11 @@ func (q Queries) ensureObject(ctx context.Context, class Class, name string, own
 	}
 	_, err := q.db.Exec(ctx, `
 		INSERT INTO objects (parent_id, class, name, owner_id) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (class, name) DO NOTHING`, parentID, class, name, ownerID)
+		ON CONFLICT (class, name) DO NOTHING`, parentID, ref.Class, ref.Name, ownerID)
 	if err != nil {
-		return Object{}, fmt.Errorf("create %s %s: %w", class, name, err)
+		return Object{}, fmt.Errorf("create %s %s: %w", ref.Class, ref.Name, err)
 	}
-	return q.Object(ctx, class, name)
+	return q.Object(ctx, ref.Class, ref.Name)
 }
 
 // Object looks one object up by its full name.

@@ -116,8 +116,7 @@ func (c Counters) Plus(more Counters) Counters {
 
 // Progress lists a run's flows in graph order.
 func (q Queries) Progress(ctx context.Context, runID int64) ([]FlowProgress, error) {
-	rows, _ := q.db.Query(ctx, `SELECT progress FROM run_flows WHERE run_id = $1 ORDER BY progress->'order'`, runID)
-	progress, err := pgx.CollectRows(rows, pgx.RowTo[FlowProgress])
+	progress, err := values[FlowProgress](ctx, q, `SELECT progress FROM run_flows WHERE run_id = $1 ORDER BY progress->'order'`, runID)
 	if err != nil {
 		return nil, fmt.Errorf("read the progress of run %d: %w", runID, err)
 	}
@@ -154,4 +153,19 @@ func queueProgress(batch *pgx.Batch, runID int64, flows []FlowProgress) {
 			INSERT INTO run_flows (run_id, flow, progress) VALUES ($1, $2, $3)
 			ON CONFLICT (run_id, flow) DO UPDATE SET progress = excluded.progress`, runID, flow.Flow, flow)
 	}
+}
+
+// Behind is how long ago a flow of the run last had all of its input.
+func (f FlowProgress) Behind(run Run, now time.Time) time.Duration {
+	if f.AsOf.IsZero() { // an earlier release wrote it
+		return now.Sub(run.StartedAt)
+	}
+	return max(0, now.Sub(f.AsOf))
+}
+
+// SetTaskProgress records how far a job's tasks have come, each as one flow.
+func (q Queries) SetTaskProgress(ctx context.Context, runID int64, tasks ...FlowProgress) error {
+	var batch pgx.Batch
+	queueProgress(&batch, runID, tasks)
+	return q.db.SendBatch(ctx, &batch).Close()
 }

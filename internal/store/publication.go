@@ -79,8 +79,7 @@ func (q Queries) LoggedFiles(ctx context.Context, datasetID int64) ([]LoggedFile
 // OutdatedPaths lists the files, of any generation, that are live in a
 // dataset's log but no longer in the catalog.
 func (q Queries) OutdatedPaths(ctx context.Context, datasetID int64) ([]string, error) {
-	rows, _ := q.db.Query(ctx, `SELECT path`+ofDataset+`AND published AND removed_at IS NOT NULL ORDER BY f.id`, datasetID)
-	return pgx.CollectRows(rows, pgx.RowTo[string])
+	return values[string](ctx, q, `SELECT path`+ofDataset+`AND published AND removed_at IS NOT NULL ORDER BY f.id`, datasetID)
 }
 
 // Publication is the next commit of a Delta log.

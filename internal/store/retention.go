@@ -54,8 +54,7 @@ func (q Queries) ClaimChores(ctx context.Context, datasetID int64) (Chores, erro
 // NeglectedDatasets lists the ids of the datasets whose chores are long overdue,
 // the longest first.
 func (q Queries) NeglectedDatasets(ctx context.Context) ([]int64, error) {
-	rows, _ := q.db.Query(ctx, `SELECT id FROM datasets WHERE table_id IS NOT NULL AND vacuumed_at < now() - $1::interval ORDER BY vacuumed_at`, neglectInterval)
-	return pgx.CollectRows(rows, pgx.RowTo[int64])
+	return values[int64](ctx, q, `SELECT id FROM datasets WHERE table_id IS NOT NULL AND vacuumed_at < now() - $1::interval ORDER BY vacuumed_at`, neglectInterval)
 }
 
 // DatasetTables lists all of a dataset's tables, discarded ones too, each
@@ -144,19 +143,17 @@ const forgetGeneration = `
 
 // UnknownPaths returns those of the paths that are no table's file.
 func (q Queries) UnknownPaths(ctx context.Context, paths []string) ([]string, error) {
-	rows, _ := q.db.Query(ctx, `SELECT p FROM unnest($1::text[]) p WHERE NOT EXISTS (SELECT FROM files WHERE path = p)`, paths)
-	return pgx.CollectRows(rows, pgx.RowTo[string])
+	return values[string](ctx, q, `SELECT p FROM unnest($1::text[]) p WHERE NOT EXISTS (SELECT FROM files WHERE path = p)`, paths)
 }
 
 // AbandonedLocations discards the tables of dropped datasets, and lists the
 // folders whose every table was discarded before retention, hidden ones first.
 func (q Queries) AbandonedLocations(ctx context.Context) ([]string, error) {
-	rows, _ := q.db.Query(ctx, `
+	return values[string](ctx, q, `
 		WITH dropped AS (UPDATE tables SET discarded_at = now() WHERE dataset_id IS NULL AND discarded_at IS NULL)
 		SELECT location FROM tables GROUP BY location
 		HAVING bool_and(coalesce(discarded_at < now() - $1::interval, false))
 		ORDER BY bool_and(parent_id IS NULL), location`, TableRetention)
-	return pgx.CollectRows(rows, pgx.RowTo[string])
 }
 
 // ForgetLocation deletes the tables of an abandoned folder that has been emptied.

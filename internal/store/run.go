@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
@@ -136,48 +135,4 @@ func (q Queries) OpenRuns(ctx context.Context, pipelineID int64) ([]Run, error) 
 func (q Queries) Runs(ctx context.Context, pipelineID int64, limit int) ([]Run, error) {
 	return all[Run](ctx, q, `SELECT`+runColumns+`FROM runs WHERE pipeline_id = $1
 		ORDER BY finished_at IS NOT NULL, id DESC LIMIT $2`, pipelineID, limit)
-}
-
-// SuspendStreams is for a local stack that starts without its lasting Temporal
-// server. Streams wait for that server, and no other open run can go on.
-func (q Queries) SuspendStreams(ctx context.Context) error {
-	var batch pgx.Batch
-	batch.Queue(abandonRuns + `NOT continuous`)
-	batch.Queue(`UPDATE runs SET suspended = true WHERE finished_at IS NULL`)
-	return q.db.SendBatch(ctx, &batch).Close()
-}
-
-// ReleaseStreams undoes SuspendStreams, and ends the runs that began since and
-// stand in a stream's way.
-func (q Queries) ReleaseStreams(ctx context.Context) error {
-	var batch pgx.Batch
-	batch.Queue(abandonRuns + `NOT suspended AND pipeline_id IN (SELECT pipeline_id FROM runs WHERE suspended)`)
-	batch.Queue(`UPDATE runs SET suspended = false WHERE suspended`)
-	return q.db.SendBatch(ctx, &batch).Close()
-}
-
-const abandonRuns = `UPDATE runs SET state = 'stopped', error = 'the local stack stopped', finished_at = now()
-	WHERE finished_at IS NULL AND `
-
-// SetTaskProgress records how far a job's tasks have come, each as one flow.
-func (q Queries) SetTaskProgress(ctx context.Context, runID int64, tasks ...FlowProgress) error {
-	var batch pgx.Batch
-	queueProgress(&batch, runID, tasks)
-	return q.db.SendBatch(ctx, &batch).Close()
-}
-
-// EventBefore returns the id after which a pipeline's last count events come.
-func (q Queries) EventBefore(ctx context.Context, pipelineID int64, count int) (id int64, err error) {
-	err = q.db.QueryRow(ctx, `
-		SELECT coalesce((SELECT id FROM events WHERE pipeline_id = $1 ORDER BY id DESC OFFSET $2 LIMIT 1), 0)`,
-		pipelineID, count).Scan(&id)
-	return id, err
-}
-
-// RunWarnings lists some of a run's WARN events that come after the given id.
-func (q Queries) RunWarnings(ctx context.Context, run Run, afterID int64) ([]Event, error) {
-	return all[Event](ctx, q, `
-		SELECT id, run_id, at, level, type, flow, message, details FROM events
-		WHERE pipeline_id = $1 AND id > $2 AND run_id = $3 AND level = 'WARN' ORDER BY id LIMIT 200`,
-		run.PipelineID, afterID, run.ID)
 }

@@ -24,7 +24,7 @@ const fromSecrets = ` FROM secrets s JOIN objects o ON o.id = s.scope_id `
 
 // PutSecret stores or replaces a secret. ownerID owns the scope if it is new.
 func (q Queries) PutSecret(ctx context.Context, ownerID int64, scope, key string, value SealedValue) error {
-	object, err := q.ensureObject(ctx, SecretScopeClass, scope, ownerID)
+	object, err := q.EnsureObject(ctx, Ref{SecretScopeClass, scope}, ownerID)
 	if err != nil {
 		return err
 	}

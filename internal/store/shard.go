@@ -34,12 +34,11 @@ func (s *Store) AcquireShard(ctx context.Context, pipelineID int64, shard int) (
 
 // LiveShards lists, in order, the pipeline's shards whose lease is held.
 func (q Queries) LiveShards(ctx context.Context, pipelineID int64) ([]int, error) {
-	rows, _ := q.db.Query(ctx, `
+	shards, err := values[int](ctx, q, `
 		SELECT classid::bigint - $2 FROM pg_locks
 		WHERE locktype = 'advisory' AND granted AND objsubid = 2 AND objid::bigint = $1 AND classid::bigint - $2 BETWEEN 0 AND $3
 		  AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
 		ORDER BY 1`, pipelineID, shardLockSpace, maxShards-1)
-	shards, err := pgx.CollectRows(rows, pgx.RowTo[int])
 	if err != nil {
 		return nil, fmt.Errorf("list the live shards: %w", err)
 	}

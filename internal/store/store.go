@@ -130,6 +130,12 @@ func all[T any](ctx context.Context, q Queries, sql string, args ...any) ([]T, e
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[T])
 }
 
+// values is like all for a query of one column.
+func values[T any](ctx context.Context, q Queries, sql string, args ...any) ([]T, error) {
+	rows, _ := q.db.Query(ctx, sql, args...)
+	return pgx.CollectRows(rows, pgx.RowTo[T])
+}
+
 // one is like all for a single row, and returns ErrNotFound for none.
 func one[T any](ctx context.Context, q Queries, sql string, args ...any) (T, error) {
 	rows, _ := q.db.Query(ctx, sql, args...)
