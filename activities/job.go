@@ -3,7 +3,6 @@ package activities
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -55,9 +54,9 @@ func (a *Activities) permitted(ctx context.Context, job store.Pipeline) (project
 }
 
 func definitionOf(job store.Pipeline) (project.Job, error) {
-	var bundle project.Bundle
-	if err := json.Unmarshal(job.Bundle, &bundle); err != nil {
-		return project.Job{}, fmt.Errorf("read the definition of %s: %w", job.Name, err)
+	bundle, err := project.Decode(job.Name, job.Bundle)
+	if err != nil {
+		return project.Job{}, err
 	}
 	return bundle.Job()
 }

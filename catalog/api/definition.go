@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"sync"
 
@@ -47,8 +46,9 @@ func (d *definitions) of(ctx context.Context, pipeline store.Pipeline) (*definit
 }
 
 func readDefinition(ctx context.Context, pipeline store.Pipeline) (*definition, error) {
-	d := &definition{version: pipeline.Version}
-	if err := json.Unmarshal(pipeline.Bundle, &d.bundle); err != nil || pipeline.IsJob {
+	bundle, err := project.Decode(pipeline.Name, pipeline.Bundle)
+	d := &definition{version: pipeline.Version, bundle: bundle}
+	if err != nil || pipeline.IsJob {
 		return d, err
 	}
 	db, err := duck.Open(ctx, duck.Config{})

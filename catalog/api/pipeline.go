@@ -2,8 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 
 	"sluice/internal/access"
 	"sluice/internal/fault"
@@ -82,9 +80,9 @@ func (s *Server) deploy(ctx context.Context, c call, in Deployment) (Deployed, e
 
 // describePipeline also returns the schedule that its file declares.
 func describePipeline(pipeline store.Pipeline) (Pipeline, *project.Schedule, error) {
-	var bundle project.Bundle
-	if err := json.Unmarshal(pipeline.Bundle, &bundle); err != nil {
-		return Pipeline{}, nil, fmt.Errorf("read the definition of %s: %w", pipeline.Name, err)
+	bundle, err := project.Decode(pipeline.Name, pipeline.Bundle)
+	if err != nil {
+		return Pipeline{}, nil, err
 	}
 	described := Pipeline{Name: pipeline.Name, IsJob: pipeline.IsJob, Version: pipeline.Version, Dir: bundle.Dir}
 	if pipeline.IsJob {

@@ -95,8 +95,7 @@ func (d *deployment) begin(ctx context.Context) (unchanged bool, err error) {
 		return false, nil
 	}
 	d.Settings = d.stored.Settings
-	var before project.Bundle
-	err = json.Unmarshal(d.stored.Bundle, &before)
+	before, err := project.Decode(d.Name, d.stored.Bundle)
 	return reflect.DeepEqual(before, bundle), err
 }
 

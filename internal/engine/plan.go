@@ -137,9 +137,9 @@ func (c *comparison) deployedPlan(ctx context.Context) (*planner.Plan, error) {
 	if pipeline.ID == 0 {
 		return &planner.Plan{}, nil
 	}
-	var bundle project.Bundle
-	if err := json.Unmarshal(pipeline.Bundle, &bundle); err != nil {
-		return nil, fmt.Errorf("read pipeline %s: %w", pipeline.Name, err)
+	bundle, err := project.Decode(pipeline.Name, pipeline.Bundle)
+	if err != nil {
+		return nil, err
 	}
 	if plan, _ := planner.Build(ctx, c.dry.db, bundle, pipeline.Settings); plan != nil { // it may need a run's settings to be whole
 		return plan, nil

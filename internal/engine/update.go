@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -49,9 +48,9 @@ func (e *Engine) openUpdate(ctx context.Context, run store.Run, watcher *watcher
 	if u.pipeline, err = e.Store.PipelineByID(ctx, run.PipelineID); err != nil {
 		return nil, err
 	}
-	var bundle project.Bundle
-	if err := json.Unmarshal(u.pipeline.Bundle, &bundle); err != nil {
-		return nil, fmt.Errorf("read pipeline %s: %w", u.pipeline.Name, err)
+	bundle, err := project.Decode(u.pipeline.Name, u.pipeline.Bundle)
+	if err != nil {
+		return nil, err
 	}
 	config, err := bundle.Pipeline()
 	if err != nil {

@@ -126,9 +126,9 @@ func (m *Monitor) definition(ctx context.Context, pipelineID int64) (store.Pipel
 	if err != nil {
 		return store.Pipeline{}, nil, err
 	}
-	var bundle project.Bundle
-	if err := json.Unmarshal(pipeline.Bundle, &bundle); err != nil {
-		return store.Pipeline{}, nil, fmt.Errorf("read pipeline %s: %w", pipeline.Name, err)
+	bundle, err := project.Decode(pipeline.Name, pipeline.Bundle)
+	if err != nil {
+		return store.Pipeline{}, nil, err
 	}
 	config, _ := bundle.Pipeline() // a mistake elsewhere in it fails the run, which is to be told
 	return pipeline, config.OnFailure, nil

@@ -39,7 +39,7 @@ func Build(ctx context.Context, db duck.Session, bundle project.Bundle, settings
 	b.addFlows(ctx, script)
 	b.order()
 	if len(b.findings) == 0 && len(b.Flows) == 0 {
-		b.findings.Addf(fault.Position{File: "pipeline.yml"}, "the pipeline makes nothing: add a .sql file with a streaming table or a materialized view")
+		b.findings.Addf(fault.Position{File: project.PipelineFile}, "the pipeline makes nothing: add a .sql file with a streaming table or a materialized view")
 	}
 	return b.Plan, b.findings.Err()
 }

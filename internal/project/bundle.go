@@ -6,6 +6,7 @@ package project
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -73,6 +74,14 @@ func Load(dir string) (Bundle, error) {
 	return bundle, findings.Err()
 }
 
+// Decode reads the bundle that the catalog keeps for the pipeline or job of that name.
+func Decode(name string, stored json.RawMessage) (bundle Bundle, err error) {
+	if err := json.Unmarshal(stored, &bundle); err != nil {
+		return Bundle{}, fmt.Errorf("read the definition of %s: %w", name, err)
+	}
+	return bundle, nil
+}
+
 // list finds the bundle's files and checks the limits before any is read.
 func list(folder fs.FS) ([]string, error) {
 	switch pipeline, job := exists(folder, PipelineFile), exists(folder, JobFile); {
@@ -91,7 +100,7 @@ func list(folder fs.FS) ([]string, error) {
 		switch {
 		case err != nil || name == ".":
 			return err
-		case entry.IsDir() && (hidden || name == "tests" || exists(folder, name+"/"+PipelineFile) || exists(folder, name+"/"+JobFile)):
+		case entry.IsDir() && (hidden || name == TestFolder || exists(folder, name+"/"+PipelineFile) || exists(folder, name+"/"+JobFile)):
 			return fs.SkipDir
 		case entry.IsDir() || hidden || !belongs(name):
 			return nil
@@ -115,7 +124,7 @@ func exists(folder fs.FS, name string) bool {
 func belongs(name string) bool {
 	extension := strings.ToLower(path.Ext(name))
 	return name == PipelineFile || isSQL(name) || extension == ".html" || extension == ".tmpl" ||
-		path.Dir(name) == "dashboards" && extension == ".yml"
+		path.Dir(name) == dashboardFolder && extension == ".yml"
 }
 
 func isSQL(name string) bool { return strings.EqualFold(path.Ext(name), ".sql") }
