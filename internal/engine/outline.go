@@ -21,6 +21,8 @@ import (
 // not against the deployed one, which may never have run.
 type outline struct {
 	Ordering string `json:"ordering,omitempty"`
+	// Storage is "" also if an earlier release wrote the outline.
+	Storage string `json:"storage,omitempty"`
 	// Inputs are by key.
 	Inputs map[string]inputOutline `json:"inputs"`
 	Output schema.Columns          `json:"output"`
@@ -49,7 +51,7 @@ func (f *flow) newOutline() (json.RawMessage, error) {
 	if f.program == nil {
 		return nil, nil
 	}
-	now := outline{Ordering: f.Ordering(), Inputs: map[string]inputOutline{}, Output: f.program.TargetColumns()}
+	now := outline{Ordering: f.Ordering(), Storage: f.Storage(), Inputs: map[string]inputOutline{}, Output: f.program.TargetColumns()}
 	for i, input := range f.Inputs {
 		var in inputOutline
 		if f.pass.overridden[input] {
@@ -136,7 +138,7 @@ func (h history) conflict(flow *planner.Flow, overridden map[*planner.Input]bool
 		return before.otherSource(flow, overridden)
 	}
 	for _, name := range h.former(flow.Target) {
-		if past[name].Ordering != flow.Ordering() {
+		if before := past[name]; before.Ordering != flow.Ordering() || before.Storage != "" && before.Storage != flow.Storage() {
 			return fmt.Sprintf("flow %s does not store rows in the way that flow %s did", flow.Name, name)
 		}
 		for _, input := range flow.Inputs {

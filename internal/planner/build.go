@@ -247,9 +247,9 @@ func (b *builder) checkFlowsOf(dataset *Dataset, someBroken bool) {
 	for _, flow := range dataset.Flows {
 		if first := dataset.Flows[0]; (flow.CDC == nil) != (first.CDC == nil) {
 			b.findings.Addf(flow.Position, "%s cannot take both AUTO CDC and append flows (%s and %s)", b.Short(dataset.Name), first.Name, flow.Name)
-		} else if flow.CDC != nil && storage(flow.CDC) != storage(first.CDC) {
+		} else if flow.Storage() != first.Storage() {
 			b.findings.Addf(flow.Position, "flow %s has %s, but flow %s has %s: make them agree, or give each a table of its own",
-				flow.Name, storage(flow.CDC), first.Name, storage(first.CDC))
+				flow.Name, flow.Storage(), first.Name, first.Storage())
 		}
 	}
 }

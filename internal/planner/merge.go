@@ -72,9 +72,13 @@ func (b *binder) merge(ctx context.Context) error {
 	return findings.Err()
 }
 
-// storage spells what the AUTO CDC flows into one table must agree on, since they share
-// its rows and its hidden tables.
-func storage(c *lakeflow.CDC) string {
+// Storage spells what the AUTO CDC flows into one table must agree on, since they share
+// its rows and its hidden tables. It is "" for other flows.
+func (f *Flow) Storage() string {
+	c := f.CDC
+	if c == nil {
+		return ""
+	}
 	keys := slices.SortedFunc(slices.Values(c.Keys), func(a, b lakeflow.ColumnName) int {
 		return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
 	})
