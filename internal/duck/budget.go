@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -56,17 +57,37 @@ var availableBytes = sync.OnceValues(func() (uint64, error) {
 	return machine, err
 })
 
+func (b *Budget) measure() error {
+	if b.ProcessBytes == 0 {
+		available, err := availableBytes()
+		if err != nil {
+			return fmt.Errorf("find the size of the machine's memory: %w", err)
+		}
+		b.ProcessBytes = int64(available)
+	}
+	return nil
+}
+
+// LimitHeap has Go collect its garbage before it outgrows what the instances leave.
+// Left alone, the heap grows to twice the slices that it holds.
+func (b *Budget) LimitHeap() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := b.measure(); err != nil {
+		return err
+	}
+	rest := max(b.ProcessBytes, leastShare*100/instancesPercent) * (100 - instancesPercent) / 100
+	debug.SetMemoryLimit(min(rest, debug.SetMemoryLimit(-1))) // a lower GOMEMLIMIT stays
+	return nil
+}
+
 // Open is the package's Open with the memory and the threads of one share. The
 // instance must be given to Close.
 func (b *Budget) Open(ctx context.Context, config Config) (*sql.DB, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.ProcessBytes == 0 {
-		available, err := availableBytes()
-		if err != nil {
-			return nil, fmt.Errorf("find the size of the machine's memory: %w", err)
-		}
-		b.ProcessBytes = int64(available)
+	if err := b.measure(); err != nil {
+		return nil, err
 	}
 	config.MemoryBytes = b.share(len(b.instances) + 1)
 	config.Threads = threadsFor(config.MemoryBytes)

@@ -2,6 +2,7 @@ package duck_test
 
 import (
 	"database/sql"
+	"runtime/debug"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -66,4 +67,17 @@ func TestBudget_HiredThreadsLeaveAndComeBack(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestBudget_LimitsTheHeapToWhatInstancesLeave(t *testing.T) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
+	for _, c := range []struct{ processMiB, heapMiB int64 }{{1000, 400}, {2000, 400}, {10, 170}} { // it is never raised
+		budget := duck.Budget{ProcessBytes: c.processMiB << 20}
+		if err := budget.LimitHeap(); err != nil {
+			t.Fatal(err)
+		}
+		if got := debug.SetMemoryLimit(-1) >> 20; got != c.heapMiB {
+			t.Errorf("with %d MiB the heap may have %d, want %d", c.processMiB, got, c.heapMiB)
+		}
+	}
 }

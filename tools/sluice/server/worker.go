@@ -31,6 +31,9 @@ func WorkerCommand() *cobra.Command {
 	health := command.Flags().String("health-listen", "", "a host:port at which to serve /healthz, /readyz and /metrics")
 	command.RunE = func(cmd *cobra.Command, _ []string) error {
 		return p.run(cmd.Context(), func(e *engine.Engine, temporal client.Client) error {
+			if err := e.Memory.LimitHeap(); err != nil {
+				return err
+			}
 			if *health != "" {
 				listener, err := net.Listen("tcp", *health)
 				if err != nil {
