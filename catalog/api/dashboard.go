@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"sluice/catalog/query"
 	"sluice/internal/access"
@@ -142,28 +144,35 @@ func (s *Server) findDashboard(ctx context.Context, c call, choices map[string]s
 	return shownDashboard{}, cmp.Or(err, missing)
 }
 
-// runDashboard starts every query at once. The pool of query processes bounds how many run.
+// tilesAtOnce leaves processes for the viewer's other queries, and cores for a stream.
+// A large query uses them all by itself.
+var tilesAtOnce = max(2, runtime.NumCPU()/4)
+
 func (s *Server) runDashboard(ctx context.Context, c call, in DashboardChoices) (DashboardRows, error) {
 	d, err := s.findDashboard(ctx, c, in.Filters)
 	if err != nil {
 		return DashboardRows{}, err
 	}
 	out := DashboardRows{Dashboard: d.Dashboard, Tiles: make([]DashboardTile, len(d.Tiles))}
-	var queries sync.WaitGroup
+	var queries errgroup.Group
+	queries.SetLimit(tilesAtOnce)
 	for i, tile := range d.Tiles {
-		queries.Go(func() {
+		queries.Go(func() error {
 			result, failure := s.runTile(c, d, tile.Query)
 			out.Tiles[i] = DashboardTile{tile.Looks, result, failure}
+			return nil
 		})
 	}
 	if !in.OnlyTiles {
 		out.Filters = make([]DashboardFilter, len(d.Filters))
 		for i, filter := range d.Filters {
-			queries.Go(func() { out.Filters[i] = s.offer(c, d, filter) })
+			queries.Go(func() error {
+				out.Filters[i] = s.offer(c, d, filter)
+				return nil
+			})
 		}
 	}
-	queries.Wait()
-	return out, nil
+	return out, queries.Wait()
 }
 
 func (s *Server) runTile(c call, d shownDashboard, q *dashboard.Query) (*Preview, *Error) {
