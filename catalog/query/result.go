@@ -1,8 +1,6 @@
 package query
 
 import (
-	"encoding/json"
-	"fmt"
 	"sync"
 
 	"sluice/internal/access"
@@ -66,32 +64,3 @@ func (r *Result) Close() {
 
 // Row returns the current row, which is valid until Next.
 func (r *Result) Row() Row { return r.row }
-
-// Row is a JSON array with one value for each column. Numbers have all their
-// digits. Lists, structs and maps are JSON's arrays and objects. Any other value
-// is a string in DuckDB's spelling, as are NaN, the infinities and a nested
-// value that holds one.
-type Row = json.RawMessage
-
-// Values splits a row into nil, bool, json.Number, string and, for a nested
-// value, json.RawMessage.
-func Values(row Row) ([]any, error) {
-	var cells []json.RawMessage
-	if err := json.Unmarshal(row, &cells); err != nil {
-		return nil, fmt.Errorf("read a row: %w", err)
-	}
-	values := make([]any, len(cells))
-	for i, cell := range cells {
-		switch cell[0] {
-		case '[', '{':
-			values[i] = cell
-		case '"', 't', 'f', 'n':
-			if err := json.Unmarshal(cell, &values[i]); err != nil {
-				return nil, fmt.Errorf("read a row: %w", err)
-			}
-		default:
-			values[i] = json.Number(cell)
-		}
-	}
-	return values, nil
-}

@@ -96,7 +96,7 @@ func (s *session) deliver(result *rows, writer psqlwire.DataWriter, write func([
 			}
 			return writer.Complete(result.tag(count))
 		}
-		for i, item := range pgvalue.Items(row) {
+		for i, item := range query.Items(row) {
 			if cells[i].JSON, values[i] = item, &cells[i]; item == nil {
 				values[i] = nil
 			}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -46,6 +47,8 @@ func spellRow(row query.Row, null string, spell func(string) string) ([]string, 
 			cells[i] = null
 		case json.RawMessage:
 			cells[i] = spell(string(value))
+		case string:
+			cells[i] = spell(value)
 		default:
 			cells[i] = spell(fmt.Sprint(value))
 		}
@@ -98,16 +101,12 @@ func writeJSON(w io.Writer, result *client.Result) error {
 	keys, separator := uniqueKeys(result.Columns), ""
 	fmt.Fprint(w, "[")
 	for row, err := range result.Rows() {
-		var cells []json.RawMessage
-		if err == nil {
-			err = json.Unmarshal(row, &cells)
-		}
 		if err != nil {
 			return err
 		}
-		fields := make([]string, len(cells))
-		for i, cell := range cells {
-			fields[i] = keys[i] + ":" + string(cell)
+		fields := make([]string, len(keys))
+		for i, item := range query.Items(row) {
+			fields[i] = keys[i] + ":" + cmp.Or(string(item), "null")
 		}
 		if _, err := fmt.Fprintf(w, "%s{%s}", separator, strings.Join(fields, ",")); err != nil {
 			return err

@@ -3,11 +3,11 @@ package pgvalue
 import (
 	"bytes"
 	"encoding/binary"
-	stdjson "encoding/json"
 	"fmt"
-	"iter"
 
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"sluice/catalog/query"
 )
 
 // Cell is one value of a result. A Map that has been through Register encodes a *Cell.
@@ -19,59 +19,8 @@ type Cell struct {
 	text []byte // reused on the way to binary
 }
 
-// Items yields the items of a JSON array without decoding them, and nil for
-// null. It also takes the NaN and Infinity that DuckDB writes inside lists.
-func Items(array []byte) iter.Seq2[int, []byte] {
-	return func(yield func(int, []byte) bool) {
-		rest := array[1 : len(array)-1]
-		for i := 0; len(rest) > 0; i++ {
-			end := itemLength(rest)
-			item := rest[:end]
-			if string(item) == "null" {
-				item = nil
-			}
-			if !yield(i, item) {
-				return
-			}
-			rest = rest[min(end+1, len(rest)):]
-		}
-	}
-}
-
-func itemLength(items []byte) int {
-	depth, quoted := 0, false
-	for i := 0; i < len(items); i++ {
-		switch c := items[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '[' || c == '{':
-			depth++
-		case c == ']' || c == '}':
-			depth--
-		case c == ',' && depth == 0:
-			return i
-		}
-	}
-	return len(items)
-}
-
-func unquote(item []byte) ([]byte, error) {
-	switch {
-	case item[0] != '"':
-		return item, nil
-	case bytes.IndexByte(item, '\\') < 0:
-		return item[1 : len(item)-1], nil
-	}
-	var decoded string
-	err := stdjson.Unmarshal(item, &decoded)
-	return []byte(decoded), err
-}
-
 func (c *Cell) appendText(out []byte) ([]byte, error) {
-	value, err := unquote(c.JSON)
+	value, err := query.Unquote(c.JSON)
 	switch {
 	case err != nil:
 		return nil, err
@@ -86,7 +35,7 @@ func (c *Cell) appendText(out []byte) ([]byte, error) {
 func (c *Cell) appendTextArray(out, items []byte) (_ []byte, err error) {
 	element := Cell{Type: c.Type.Element}
 	out = append(out, '{')
-	for i, item := range Items(items) {
+	for i, item := range query.Items(items) {
 		if i > 0 {
 			out = append(out, ',')
 		}
@@ -131,7 +80,7 @@ func (c *Cell) appendBinary(out []byte, as *Type) (_ []byte, err error) {
 }
 
 func (c *Cell) appendBinaryArray(out []byte) ([]byte, error) {
-	items, err := unquote(c.JSON)
+	items, err := query.Unquote(c.JSON)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +94,7 @@ func (c *Cell) appendBinaryArray(out []byte) ([]byte, error) {
 	}
 	put(start+dimensions, 1)
 	put(start+lowerBound, 1)
-	for i, item := range Items(items) {
+	for i, item := range query.Items(items) {
 		put(start+length, i+1)
 		at := len(out)
 		if out, element.JSON = append(out, 0xff, 0xff, 0xff, 0xff), item; item == nil {
