@@ -137,17 +137,22 @@ func (m *merge) recordChanges(ctx context.Context, outgoing, incoming string) (d
 		return 0, err
 	}
 	visible := m.TargetColumns().Visible()
-	side := func(rows, other, alone, paired string) string {
+	isPaired := func(other string) string { return fmt.Sprintf("EXISTS (FROM %s b WHERE %s)", other, m.sameRow()) }
+	side := func(rows, other, condition, alone, paired string) string {
 		return fmt.Sprintf(`
-			SELECT CASE WHEN EXISTS (FROM %[2]s b WHERE %[3]s) THEN '%[6]s' ELSE '%[5]s' END AS _change_type,
-			       %[7]d AS _commit_version, %[8]s
+			SELECT CASE WHEN %[3]s THEN '%[6]s' ELSE '%[5]s' END AS _change_type, %[7]d AS _commit_version, %[8]s
 			FROM %[1]s a ANTI JOIN %[2]s b ON %[4]s`,
-			rows, other, m.sameRow(), same(visible, "a", "b"), alone, paired, m.target.NextVersion(), names(visible))
+			rows, other, condition, same(visible, "a", "b"), alone, paired, m.target.NextVersion(), names(visible))
+	}
+	replaced := "true"
+	if deleted > 0 {
+		replaced = isPaired(incoming)
 	}
 	if err := changes.Extend(slices.Concat(lake.ChangeColumns[:2], m.target.Columns.Visible())); err != nil {
 		return 0, err
 	}
-	query := side(outgoing, incoming, "delete", "update_preimage") + " UNION ALL " + side(incoming, outgoing, "insert", "update_postimage")
+	query := side(outgoing, incoming, replaced, "delete", "update_preimage") +
+		" UNION ALL " + side(incoming, outgoing, isPaired(outgoing), "insert", "update_postimage")
 	_, err = changes.Append(ctx, query, slices.Concat(lake.ChangeColumns[:2], visible))
 	return deleted, err
 }

@@ -77,7 +77,14 @@ func (m *merge) rebuild(ctx context.Context, query string) (store.Counters, erro
 	}
 	const difference = `SELECT * FROM %s a ANTI JOIN %s b ON %s`
 	equal := same(m.TargetColumns(), "a", "b")
-	return m.exchange(ctx, fmt.Sprintf(difference, old, rebuilt, equal), fmt.Sprintf(difference, rebuilt, old, equal))
+	incoming := fmt.Sprintf(difference, rebuilt, old, equal)
+	if oldRows >= manyRows { // the exchange reads it up to six times
+		if incoming, _, err = m.step.Stage(ctx, incoming); err != nil {
+			return store.Counters{}, err
+		}
+		incoming = "SELECT * FROM " + incoming
+	}
+	return m.exchange(ctx, fmt.Sprintf(difference, old, rebuilt, equal), incoming)
 }
 
 // recordEvents stores the batch and returns a query for every event, old or new,
