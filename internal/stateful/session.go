@@ -49,22 +49,35 @@ func (o *Sessions) held() string {
 // keys that have a row with which one could.
 func (o *Sessions) closing(s *Step) string {
 	const ends = schema.InternalPrefix + "ends"
-	order := "ORDER BY " + ExpiryColumn
+	order, keys := "ORDER BY "+ExpiryColumn, "true"
 	if len(o.Keys) > 0 {
-		order = "PARTITION BY " + o.Keys.Join(schema.Column.Quoted) + " " + order
+		keys = o.Keys.Join(schema.Column.Quoted)
+		order = "PARTITION BY " + keys + " " + order
 	}
+	// A semi join would put every repeat of a key in its hash table.
+	expiring := "SELECT DISTINCT " + keys + " FROM (" + o.rows.where(s.expiring()) + ")"
 	marked := fmt.Sprintf(`SELECT *, CASE WHEN lead(%[1]s) OVER (%[2]s) <= %[1]s + %[3]d THEN NULL ELSE %[1]s END AS %[4]s
 		FROM (%[5]s) a SEMI JOIN (%[6]s) b ON %[7]s`,
-		ExpiryColumn, order, o.Gap.Microseconds(), ends, o.held(), o.rows.where(s.expiring()), sameKeys(o.Keys, "a", "b"))
+		ExpiryColumn, order, o.Gap.Microseconds(), ends, o.held(), expiring, sameKeys(o.Keys, "a", "b"))
 	return fmt.Sprintf(`SELECT %s, %s, %s FROM (%s) QUALIFY min(%s) OVER (%s RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) <= %d`,
 		stepColumn, numberColumn, ExpiryColumn, marked, ends, order, s.After)
 }
 
 // Save implements Operator. A released row stays listed for as long as it is stored.
 func (o *Sessions) Save(ctx context.Context, s *Step) error {
-	if err := o.rows.save(ctx, s, o.held(), o.held()); err != nil {
+	if err := o.saveRows(ctx, s); err != nil {
 		return err
 	}
 	live := fmt.Sprintf("SELECT * FROM %s b SEMI JOIN %s a ON %s", o.released.name, o.rows.name, listed("b", "a"))
 	return o.released.save(ctx, s, live, live)
+}
+
+// saveRows does not count the live rows, which takes a join, if this step alone has
+// released half of all.
+func (o *Sessions) saveRows(ctx context.Context, s *Step) error {
+	if atMost := o.rows.rows - o.released.added; o.rows.isCensusDue(s) && 2*atMost <= o.rows.rows && atMost <= s.MaxRows {
+		o.rows.added = 0
+		return o.rows.rewrite(ctx, s, o.held(), atMost)
+	}
+	return o.rows.save(ctx, s, o.held(), o.held())
 }
