@@ -92,6 +92,10 @@ func (sh shape) run(ctx context.Context, st *stack) error {
 	if tenth > 100 {
 		tenth -= tenth % 100 // the generators divide their rows evenly
 	}
+	// A stack's first run costs more, which would hide the growth.
+	if err := running("warm_up.sql")(&trial{Name: "warm_up", stack: st}, ctx); err != nil {
+		return err
+	}
 	small, large := newTrial(st, sh, "small", tenth), newTrial(st, sh, "large", 10*tenth)
 	small.wantsBare = true
 	for _, t := range []*trial{small, large} {
