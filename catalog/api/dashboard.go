@@ -106,7 +106,7 @@ func (s *Server) dashboardsOf(ctx context.Context, c call, choices map[string]st
 		for _, d := range definition.dashboards {
 			if viewing := d.For(dashboard.Viewer{Tables: tables, Owner: owns.Allowed}, choices); viewing != nil {
 				described := Dashboard{fmt.Sprintf("%d-%s", pipeline.ID, d.Name), d.Title, d.Description, d.Refresh.Milliseconds()}
-				shown = append(shown, shownDashboard{described, viewing, query.Session{Principal: c.caller, Path: d.Path, TimeZone: d.TimeZone, ReadOnly: true}})
+				shown = append(shown, shownDashboard{described, viewing, query.Session{Principal: c.caller, Path: d.Path, TimeZone: d.TimeZone, ReadOnly: true, Background: true}})
 			}
 		}
 	}

@@ -32,7 +32,7 @@ func (s *Service) start(ctx context.Context, session Session, sql string, bind R
 	ctx, stop := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w of %s", ErrTimeout, limit))
 	e := &execution{zone: session.TimeZone, stop: stop}
 	var err error
-	if e.lease, err = s.pool.acquire(ctx, session.Principal.ID); err == nil {
+	if e.lease, err = s.pool.acquire(ctx, session.Principal.ID, session.Background); err == nil {
 		err = s.plan(ctx, e, session, sql, bind)
 	}
 	if err != nil {

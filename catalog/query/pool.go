@@ -51,7 +51,7 @@ func newPool(folders []string, limits Limits) (*pool, error) {
 }
 
 // acquire waits for a process. Ending ctx kills it.
-func (p *pool) acquire(ctx context.Context, principalID int64) (*lease, error) {
+func (p *pool) acquire(ctx context.Context, principalID int64, background bool) (*lease, error) {
 	share := p.share(principalID)
 	if err := share.Acquire(ctx, 1); err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func (p *pool) acquire(ctx context.Context, principalID int64) (*lease, error) {
 		return nil, err
 	}
 	vacate := func() { p.slots.Release(1); share.Release(1) }
-	child, err := p.take()
+	child, err := p.take(background)
 	if err != nil {
 		vacate()
 		return nil, err
@@ -88,15 +88,18 @@ func (p *pool) share(principalID int64) *semaphore.Weighted {
 }
 
 // take prefers the process used last, whose caches are the warmest.
-func (p *pool) take() (*process, error) {
+func (p *pool) take(background bool) (*process, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.live == nil {
 		return nil, errClosed
 	}
-	for len(p.idle) > 0 {
-		child := p.idle[len(p.idle)-1]
-		if p.idle = p.idle[:len(p.idle)-1]; child.alive() {
+	for i := len(p.idle) - 1; i >= 0; i-- {
+		child := p.idle[i]
+		if child.Background != background {
+			continue
+		}
+		if p.idle = slices.Delete(p.idle, i, i+1); child.alive() {
 			return child, nil
 		}
 		child.stop()
@@ -104,7 +107,7 @@ func (p *pool) take() (*process, error) {
 	}
 	p.started++
 	spill := filepath.Join(p.scratch, "spill-"+strconv.Itoa(p.started))
-	child, err := startProcess(setup{Folders: p.folders, SpillDir: spill, MemoryBytes: p.limits.MemoryBytes})
+	child, err := startProcess(setup{Folders: p.folders, SpillDir: spill, MemoryBytes: p.limits.MemoryBytes, Background: background})
 	if err != nil {
 		return nil, fmt.Errorf("start a query process: %w", err)
 	}

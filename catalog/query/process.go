@@ -16,7 +16,9 @@ import (
 	"sluice/internal/fault"
 )
 
-const niceness = 10
+// Readers yield to a stream on the same machine: a little if someone waits for the
+// answer, and much in the background. A process cannot get its priority back.
+const foregroundNiceness, backgroundNiceness = 3, 10
 
 const (
 	readBufferBytes = 64 << 10
@@ -56,8 +58,11 @@ func startProcess(s setup) (*process, error) {
 	if err != nil {
 		return nil, errors.Join(err, output.Close())
 	}
-	// Readers yield to a stream on the same machine. Linux keeps a priority for each
-	// thread, hence the group. If it is refused, they only compete as before.
+	niceness := foregroundNiceness
+	if s.Background {
+		niceness = backgroundNiceness
+	}
+	// Linux keeps a priority for each thread, hence the group. If it is refused, they only compete.
 	_ = syscall.Setpriority(syscall.PRIO_PGRP, cmd.Process.Pid, niceness)
 	p := &process{setup: s, cmd: cmd, input: input, output: output, lines: bufio.NewScanner(output), exited: make(chan struct{})}
 	p.lines.Buffer(make([]byte, readBufferBytes), maxRowBytes)

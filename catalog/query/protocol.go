@@ -23,6 +23,7 @@ type setup struct {
 	Folders     []string
 	SpillDir    string
 	MemoryBytes int64
+	Background  bool
 }
 
 type operation int

@@ -97,6 +97,8 @@ type Session struct {
 	TimeZone string
 	// ReadOnly refuses every statement that would change something.
 	ReadOnly bool
+	// Background queries, such as a dashboard's, leave the cores to all other work.
+	Background bool
 	// System supplies a door's own relations, such as pg_catalog. See guard.Request.
 	System func(ctx context.Context, reader *access.Judge, name []string) (string, error)
 	// Rewrite adapts a query's tree to a door's dialect, in its snapshot and before any check.

@@ -19,12 +19,15 @@ import (
 
 const (
 	// inlineBytes is the largest file that goes into the catalog.
-	inlineBytes  = 128 << 10
-	rowGroupRows = 16384
+	inlineBytes = 128 << 10
+	// A row group has rowGroupRows, or half as many in a table of over narrowColumns, as
+	// each thread of a writer holds one.
+	rowGroupRows  = 32768
+	narrowColumns = 32
 	// Files are kept smaller where changing one key means rewriting one of them.
 	appendedFileBytes  = 64 << 20
 	rewrittenFileBytes = 8 << 20
-	rewrittenFileRows  = 8 * rowGroupRows
+	rewrittenFileRows  = 4 * rowGroupRows
 )
 
 // dataFileName matches the names that newPath gives.
@@ -32,6 +35,13 @@ var dataFileName = regexp.MustCompile(`^part-[a-z2-7]{26,}\.parquet$`)
 
 func newPath(table store.Table) string {
 	return table.Location + "/part-" + strings.ToLower(rand.Text()) + ".parquet"
+}
+
+func groupRows(table store.Table) int64 {
+	if len(table.Columns) > narrowColumns {
+		return rowGroupRows / 2
+	}
+	return rowGroupRows
 }
 
 // targetBytes is the size that splitting and compaction aim for.
@@ -50,7 +60,7 @@ func (l *Lake) Write(ctx context.Context, db duck.Session, table store.Table, qu
 	switch {
 	case err != nil || file.Rows == 0:
 		return nil, err
-	case file.Bytes > 2*targetBytes(table) && file.Rows > rowGroupRows:
+	case file.Bytes > 2*targetBytes(table) && file.Rows > groupRows(table):
 		return l.split(ctx, db, table, file)
 	}
 	return l.keep(ctx, []encoded{{File: file}})
@@ -81,7 +91,7 @@ func fileLimit(table store.Table, like store.File) string {
 	if table.AppendOnly || wide {
 		return fmt.Sprint("FILE_SIZE_BYTES ", targetBytes(table))
 	}
-	return fmt.Sprint("ROW_GROUPS_PER_FILE ", rewrittenFileRows/rowGroupRows)
+	return fmt.Sprint("ROW_GROUPS_PER_FILE ", rewrittenFileRows/groupRows(table))
 }
 
 // encoded is a file as DuckDB has written it.
@@ -111,7 +121,7 @@ func copyTo(ctx context.Context, db duck.Session, table store.Table, query, dest
 	rows, err := db.QueryContext(ctx, fmt.Sprintf(`WITH __sluice_copy AS (COPY (
 %s
 ) TO $1 (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE %d, %s, RETURN_STATS))
-SELECT filename, "count", file_size_bytes, to_json(column_statistics)::VARCHAR FROM __sluice_copy`, query, rowGroupRows, options), destination)
+SELECT filename, "count", file_size_bytes, to_json(column_statistics)::VARCHAR FROM __sluice_copy`, query, groupRows(table), options), destination)
 	if err != nil {
 		return nil, duck.Classify(err)
 	}
@@ -168,7 +178,7 @@ func (l *Lake) discard(files []encoded) {
 func (l *Lake) split(ctx context.Context, db duck.Session, table store.Table, whole store.File) ([]store.File, error) {
 	local := l.cache.path(whole.Path)
 	defer os.Remove(local)
-	rowsEach := max(1, whole.Rows/(whole.Bytes/targetBytes(table))/rowGroupRows) * rowGroupRows
+	rowsEach := max(1, whole.Rows/(whole.Bytes/targetBytes(table))/groupRows(table)) * groupRows(table)
 	var files []store.File
 	for start := int64(0); start < whole.Rows; start += rowsEach {
 		file, err := l.encode(ctx, db, table, fmt.Sprintf("SELECT %s FROM %s WHERE file_row_number >= %d AND file_row_number < %d",

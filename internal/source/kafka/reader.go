@@ -12,7 +12,12 @@ import (
 	"sluice/internal/source"
 )
 
-const maxSliceBytes = 64 << 20
+// A slice takes one part in memoryPerSlice of the pipeline's memory, up to maxSliceBytes.
+// Two are held at a time, and a step makes several copies of one.
+const (
+	memoryPerSlice = 16
+	maxSliceBytes  = 128 << 20
+)
 
 // reader is what a stream and a batch both need: their options, parsed, and
 // their ways to the cluster and into DuckDB.
@@ -36,6 +41,11 @@ func newReader(ctx context.Context, env source.Env, options option.Values) (_ *r
 	if r.sliceRoom.spent() { // a secret's value has passed no check yet
 		return nil, fault.Userf("option %s must be a whole number above zero", optMaxRows)
 	}
+	var memory int64
+	if err := env.DB.QueryRowContext(ctx, "SELECT parse_formatted_bytes(current_setting('memory_limit'))").Scan(&memory); err != nil {
+		return nil, fmt.Errorf("find the pipeline's memory limit: %w", err)
+	}
+	r.sliceRoom.bytes = min(r.sliceRoom.bytes, memory/memoryPerSlice)
 	if r.client, err = kafkaconfig.Client(options); err != nil {
 		return nil, err
 	}
