@@ -20,10 +20,10 @@ import (
 const (
 	// inlineBytes is the largest file that goes into the catalog.
 	inlineBytes = 128 << 10
-	// A row group has rowGroupRows, or half as many in a table of over narrowColumns, as
+	// A row group has rowGroupRows, or half as many in a table of over fewColumns, as
 	// each thread of a writer holds one.
-	rowGroupRows  = 32768
-	narrowColumns = 32
+	rowGroupRows = 32768
+	fewColumns   = 32
 	// Files are kept smaller where changing one key means rewriting one of them.
 	appendedFileBytes  = 64 << 20
 	rewrittenFileBytes = 8 << 20
@@ -38,7 +38,7 @@ func newPath(table store.Table) string {
 }
 
 func groupRows(table store.Table) int64 {
-	if len(table.Columns) > narrowColumns {
+	if len(table.Columns) > fewColumns {
 		return rowGroupRows / 2
 	}
 	return rowGroupRows
