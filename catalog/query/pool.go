@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/semaphore"
@@ -17,6 +18,10 @@ import (
 )
 
 var errClosed = errors.New("the service is stopping")
+
+// maxAge bounds a process's memory. It keeps the footer of each file that it has read,
+// and a stream makes new files all the time.
+const maxAge = 5 * time.Minute
 
 // pool keeps child processes warm between queries.
 type pool struct {
@@ -116,12 +121,13 @@ func (p *pool) take(background bool) (*process, error) {
 }
 
 func (p *pool) put(child *process) {
-	if child.unsettled {
+	spent := child.unsettled || time.Since(child.started) > maxAge
+	if spent {
 		child.stop()
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if child.unsettled {
+	if spent {
 		delete(p.live, child)
 	} else {
 		p.idle = append(p.idle, child)

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+	"time"
 
 	"sluice/internal/fault"
 )
@@ -28,11 +29,12 @@ const (
 // process is the service's end of a child.
 type process struct {
 	setup
-	cmd    *exec.Cmd
-	input  io.WriteCloser
-	output *os.File
-	lines  *bufio.Scanner
-	exited chan struct{}
+	cmd     *exec.Cmd
+	input   io.WriteCloser
+	output  *os.File
+	lines   *bufio.Scanner
+	exited  chan struct{}
+	started time.Time
 	// unsettled means that a request is unanswered, or that the child is broken.
 	unsettled bool
 }
@@ -64,7 +66,7 @@ func startProcess(s setup) (*process, error) {
 	}
 	// Linux keeps a priority for each thread, hence the group. If it is refused, they only compete.
 	_ = syscall.Setpriority(syscall.PRIO_PGRP, cmd.Process.Pid, niceness)
-	p := &process{setup: s, cmd: cmd, input: input, output: output, lines: bufio.NewScanner(output), exited: make(chan struct{})}
+	p := &process{setup: s, cmd: cmd, input: input, output: output, lines: bufio.NewScanner(output), exited: make(chan struct{}), started: time.Now()}
 	p.lines.Buffer(make([]byte, readBufferBytes), maxRowBytes)
 	p.lines.Split(wholeLines)
 	go func() {
