@@ -319,7 +319,7 @@ func (l *load) crashInVacuum(ctx context.Context, random *rand.Rand) error {
 func (l *load) crashInSwap(ctx context.Context, random *rand.Rand) error {
 	l.refreshWanted.Store(true)
 	defer l.refreshWanted.Store(false)
-	return crashAt("COMMIT", swapStatement, "FULL REFRESH")(l, ctx, random)
+	return crashAt("COMMIT", swapStatement)(l, ctx, random)
 }
 
 // timeTakeover kills the stream's worker while nothing else is wrong, keeps it
